@@ -1,0 +1,85 @@
+//! The stable code of every diagnostic. The manual's list is generated from this one.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal: $meaning:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[non_exhaustive]
+        pub enum Code {
+            $(#[doc = $meaning] #[serde(rename = $name)] $variant,)*
+        }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$variant,)*];
+
+            pub fn as_str(self) -> &'static str {
+                match self { $(Code::$variant => $name,)* }
+            }
+
+            pub fn meaning(self) -> &'static str {
+                match self { $(Code::$variant => $meaning,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    ManifestMissing = "manifest-missing": "The folder has no `extension.toml`.",
+    ManifestSyntax = "manifest-syntax": "`extension.toml` is not valid TOML.",
+    ManifestKey = "manifest-key": "The manifest lacks a key that it needs, or has one that Tenon does not know.",
+    ManifestValue = "manifest-value": "A value in the manifest has the wrong type or form.",
+    ExtensionId = "extension-id": "An id is not of the form `publisher.name`.",
+    Version = "version": "A version is not strict SemVer.",
+    ApiVersion = "api-version": "`api` is malformed, or newer than this Tenon.",
+    Capability = "capability": "A capability names a path, host, program or variable that cannot be granted.",
+    Placeholder = "placeholder": "A `{{placeholder}}` is undeclared, is not a scalar, or stands for the program.",
+    PlaceholderInShell = "placeholder-in-shell": "A placeholder is part of a script that a shell or interpreter runs.",
+    ProgramNotListed = "program-not-listed": "A tool starts a program that `run` does not list.",
+    ToolName = "tool-name": "A tool's name is one that some provider refuses, or that an agent's prefix makes too long.",
+    NameClash = "name-clash": "Two tools, aliases or extensions have one name.",
+    Schema = "schema": "A schema is not valid JSON Schema, or cannot describe what it is used for.",
+    SchemaPortability = "schema-portability": "Some provider refuses this schema.",
+    Description = "description": "A tool or one of its inputs has no description for the model to read.",
+    InvisibleText = "invisible-text": "Text for the model holds characters that a person cannot see.",
+    CapabilityNotRequested = "capability-not-requested": "The code seems to use a capability that it did not request.",
+    Syntax = "syntax": "A source file does not parse.",
+    Import = "import": "An import cannot be found in the package.",
+    NodeBuiltin = "node-builtin": "The code imports a module of Node's, which extensions do not have.",
+    Load = "load": "The entry module threw while loading, or exports no extension.",
+    Types = "types": "`tsc` found a type error, or types were not checked.",
+    NoTests = "no-tests": "The package has no `tests/*.test.ts`, or a test file has no tests.",
+    TestFailed = "test-failed": "A test failed, or asserted nothing.",
+    Config = "config": "The configuration does not fit the extension's schema.",
+    NotApproved = "not-approved": "The extension's grants were not approved.",
+    NotTrusted = "not-trusted": "A grant that needs `--trust` was withheld.",
+    NotGranted = "not-granted": "The extension tried something that it holds no grant for.",
+    Secret = "secret": "A secret has no value, or its name or value cannot be used.",
+    UnknownTool = "unknown-tool": "No tool has that name.",
+    InvalidInput = "invalid-input": "The input does not fit the schema.",
+    InvalidOutput = "invalid-output": "The result does not fit the declared output schema.",
+    Invalid = "invalid": "The extension refused the request as invalid.",
+    Conflict = "conflict": "The request conflicts with what is already there.",
+    NotFound = "not_found": "What the request names does not exist.",
+    Rejected = "rejected": "The extension declined the request.",
+    Exception = "exception": "The extension's code threw.",
+    ProgramFailed = "program-failed": "A program could not be started, or ended with a failing exit code.",
+    Network = "network": "A request could not be made, or got no answer.",
+    Deadline = "deadline": "The work did not finish in time, or never could.",
+    Memory = "memory": "A worker reached its memory limit.",
+    Limit = "limit": "Something is past a stated limit of size, number or nesting.",
+    Cancelled = "cancelled": "The caller cancelled the call.",
+    WorkerFailed = "worker-failed": "A worker could not be started, died, or sent something that makes no sense.",
+    CannotConfine = "cannot-confine": "This system lacks what is needed to confine a program.",
+    StoredFormat = "stored-format": "A file that Tenon keeps is damaged, or was written by a newer Tenon.",
+    Io = "io": "A file could not be read or written.",
+    Usage = "usage": "The command line is wrong.",
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.as_str())
+    }
+}

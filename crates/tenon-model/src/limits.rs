@@ -1,0 +1,59 @@
+//! The stated limits. `docs/limits.md` lists them for users.
+
+use std::time::Duration;
+
+use crate::{Code, Diagnostic};
+
+pub const KIB: usize = 1024;
+pub const MIB: usize = 1024 * KIB;
+
+pub const LOAD_DEADLINE: Duration = Duration::from_secs(5);
+pub const TEST_DEADLINE: Duration = Duration::from_secs(60);
+pub const IMAGE_BYTES: usize = 8 * MIB;
+pub const MESSAGE_BYTES: usize = 32 * MIB;
+/// A file, a response or a program's output: what a message can carry, with room for the rest of it.
+pub const PAYLOAD_BYTES: usize = MESSAGE_BYTES - 64 * KIB;
+pub const PROGRAM_OUTPUT_BYTES: usize = 8 * MIB;
+pub const MANIFEST_BYTES: usize = MIB;
+pub const PACKAGE_BYTES: usize = 128 * MIB;
+pub const PACKAGE_FILES: usize = 10_000;
+pub const NESTING: usize = 64;
+pub const NESTED_CALLS: usize = 8;
+pub const WORKERS: usize = 8;
+/// Requests to the host that one call has under way. More wait their turn, in the worker.
+pub const REQUESTS_UNDER_WAY: usize = 16;
+pub const REDIRECTS: usize = 20;
+pub const LISTED_FILES: usize = 100_000;
+pub const LOG_BYTES: usize = MIB;
+
+/// The limits that whoever runs a host can change.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Limits {
+    pub tool_deadline: Duration,
+    pub worker_memory_bytes: usize,
+    pub result_bytes: usize,
+    /// How long a worker is kept with nothing to do.
+    pub worker_idle: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            tool_deadline: Duration::from_secs(120),
+            worker_memory_bytes: 128 * MIB,
+            result_bytes: 256 * KIB,
+            worker_idle: Duration::from_secs(60),
+        }
+    }
+}
+
+/// The refusal of something that is larger than `limit` bytes.
+pub fn too_large(what: &str, limit: usize) -> Diagnostic {
+    Diagnostic::error(Code::Limit, format!("{what} is over the limit of {}", size(limit)))
+}
+
+/// A limit in bytes, as the manual writes it.
+pub fn size(bytes: usize) -> String {
+    if bytes >= MIB { format!("{} MiB", bytes.div_ceil(MIB)) } else { format!("{} KiB", bytes.div_ceil(KIB)) }
+}

@@ -1,0 +1,75 @@
+//! What `tenon/test` asks of the test runner.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Location;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TestCase {
+    pub name: String,
+    pub at: Option<Location>,
+}
+
+/// A host lasts until the test that made it ends.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum TestRequest {
+    /// Gives `{host, contract}`: a number for the host, and the SDK's `TestHost.contract`.
+    MemoryHost(Box<HostOptions>),
+    /// Gives a [`ToolReply`](super::ToolReply).
+    Call {
+        host: usize,
+        session: String,
+        tool: String,
+        input: Value,
+    },
+    /// Gives a list of [`RecordedRequest`].
+    Requests {
+        host: usize,
+    },
+    Restart {
+        host: usize,
+    },
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HostOptions {
+    pub config: Option<Value>,
+    pub deny: Vec<String>,
+    pub extensions: Vec<String>,
+    pub files: BTreeMap<String, String>,
+    pub setup: Vec<Vec<String>>,
+    pub programs: BTreeMap<String, CannedProgram>,
+    pub env: BTreeMap<String, String>,
+    /// By "METHOD url".
+    pub http: BTreeMap<String, CannedResponse>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CannedProgram {
+    pub code: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CannedResponse {
+    pub status: u16,
+    pub headers: BTreeMap<String, String>,
+    /// Which of the request's blobs is the body.
+    pub body: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RecordedRequest {
+    pub method: String,
+    pub url: String,
+    pub headers: BTreeMap<String, String>,
+    pub body: String,
+}
