@@ -1,0 +1,20 @@
+//! Internal to Tenon: starts and ends confined processes, and proxies their network.
+//!
+//! ```text
+//! host ── launcher ─┬─ worker
+//!                   └─ supervisor ── init of new namespaces ── program ── its children
+//! ```
+//!
+//! The [`Launcher`] is one clean, single-threaded process that forks the rest. A [`Worker`] can compute and talk on its
+//! socket, and nothing else. A [`Program`] is held to its [`Confinement`], and has a supervisor that ends its whole
+//! process tree and tidies up once the host hangs up, whether by choice or by dying.
+//!
+//! Only the `linux` module knows how any of this is enforced.
+
+mod error;
+mod linux;
+mod program;
+
+pub use error::Error;
+pub use linux::{Launcher, Process, Worker, WorkerMain, serve_if_launcher};
+pub use program::{BoxFuture, Confinement, Gate, Network, Output, Program, find_program};

@@ -1,0 +1,174 @@
+//! The host's handle on the launcher process: starts it, asks it for processes, and replaces it if it died.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use rustix::io::retry_on_intr;
+use rustix::net::{AddressFamily, SocketFlags, SocketType};
+use rustix::process::{Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
+use tokio::net::UnixStream;
+
+use super::forker::{self, Image};
+use super::process;
+use super::wire::{self, Report, Request};
+use super::worker::{Process, Worker, WorkerMain};
+use crate::error::{Context, Error};
+use crate::{Output, Program};
+
+/// Still the running binary after an upgrade has replaced its file.
+const RUNNING_BINARY: &str = "/proc/self/exe";
+
+/// Starts workers and programs. Dropping it ends its workers.
+///
+/// Its futures need a tokio runtime with I/O and time enabled. Any number can be under way, and any can be dropped.
+pub struct Launcher {
+    binary: PathBuf,
+    current: Mutex<Option<Arc<Connection>>>,
+}
+
+impl Launcher {
+    /// Starts `binary`, or else the running binary, on first use. It must call [`crate::serve_if_launcher`].
+    pub fn on_demand(binary: Option<PathBuf>) -> Launcher {
+        Launcher { binary: binary.unwrap_or_else(|| RUNNING_BINARY.into()), current: Mutex::new(None) }
+    }
+
+    /// Forks the launcher at once, which saves loading the binary again.
+    ///
+    /// Call it before anything private is read, arguments included: the child wipes its environment and arguments, but
+    /// keeps the heap. If a thread already exists, or the fork fails, this is [`Launcher::on_demand`].
+    pub fn fork_now(worker_main: WorkerMain) -> Launcher {
+        let launcher = Launcher::on_demand(None);
+        *launcher.current() = Connection::fork(worker_main).map(Arc::new);
+        launcher
+    }
+
+    /// The binary that workers run.
+    pub fn binary(&self) -> &Path {
+        &self.binary
+    }
+
+    /// Starts a worker, and returns once it is confined.
+    pub async fn worker(&self, memory_bytes: u64) -> Result<Worker, Error> {
+        let (mut socket, id, handle) = self.fork(Request::Worker { memory_bytes }).await?;
+        let process = Process::new(id, handle);
+        match wire::receive_async(&mut socket).await.context("hear from a new worker")? {
+            (Report::Confined, _) => Ok(Worker { socket, process }),
+            (Report::Failed(error), _) => Err(error),
+            _ => Err(Error::System("a new worker answered out of turn".into())),
+        }
+    }
+
+    /// Runs a program to its end, and then ends whatever it left running.
+    ///
+    /// Dropping the future ends the whole process tree. That, and the tidying up, go on in the background.
+    pub async fn run(&self, program: Program) -> Result<Output, Error> {
+        let (mut socket, ..) = self.fork(Request::Supervisor).await?;
+        wire::send_async(&mut socket, &program.argv, &[]).await.context("reach the supervisor")?;
+        Err(Error::Unsupported("this build runs no programs".into()))
+    }
+
+    /// Gives the new process's socket, id and pidfd.
+    async fn fork(&self, request: Request) -> Result<(UnixStream, u32, OwnedFd), Error> {
+        // The first try may be what finds the launcher dead.
+        for _ in 0..2 {
+            let connection = self.connect()?;
+            let mut socket = connection.request(request).await.context("ask the launcher for a process")?;
+            match wire::receive_async(&mut socket).await {
+                Ok((Report::Forked { id }, mut descriptors)) => {
+                    let handle = descriptors.pop().ok_or("too many open files").context("take hold of a process")?;
+                    return Ok((socket, id, handle));
+                }
+                Ok((Report::Failed(error), _)) => return Err(error),
+                _ if connection.is_alive() => {}
+                _ => _ = self.current().take_if(|current| Arc::ptr_eq(current, &connection)),
+            }
+        }
+        Err(Error::System(format!(
+            "{} did not answer as a launcher: it must be this version of Tenon, and call `serve_if_launcher` first in `main`",
+            self.binary.display()
+        )))
+    }
+
+    fn connect(&self) -> Result<Arc<Connection>, Error> {
+        let mut current = self.current();
+        if let Some(connection) = current.as_ref().filter(|connection| connection.is_alive()) {
+            return Ok(Arc::clone(connection));
+        }
+        let connection = Connection::spawn(&self.binary).context(format_args!("start {}", self.binary.display()))?;
+        Ok(Arc::clone(current.insert(Arc::new(connection))))
+    }
+
+    fn current(&self) -> MutexGuard<'_, Option<Arc<Connection>>> {
+        self.current.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// One launcher process. It is tied to no runtime, since it may be older than any.
+struct Connection {
+    control: OwnedFd,
+    process: OwnedFd,
+}
+
+impl Connection {
+    fn spawn(binary: &Path) -> io::Result<Connection> {
+        // A binary that ignores the marker would otherwise start itself without end.
+        if forker::was_started_as_launcher() {
+            return Err(io::Error::other("call `serve_if_launcher` first in `main`"));
+        }
+        let (control, theirs) = control_pair()?;
+        let mut command = Command::new(binary);
+        command.arg(forker::MARKER).env_clear().stdin(theirs).stdout(Stdio::null()).stderr(Stdio::null());
+        Connection::new(control, Pid::from_child(&command.spawn()?))
+    }
+
+    fn fork(worker_main: WorkerMain) -> Option<Connection> {
+        let image = Image::of_lone_thread()?;
+        let (control, theirs) = control_pair().ok()?;
+        // SAFETY: `image` shows that this is the only thread.
+        match unsafe { process::fork() }.ok()? {
+            Some(child) => Connection::new(control, child).ok(),
+            None => process::finish(|| forker::serve(theirs, &image, worker_main)),
+        }
+    }
+
+    fn new(control: OwnedFd, child: Pid) -> io::Result<Connection> {
+        rustix::io::ioctl_fionbio(&control, true)?;
+        Ok(Connection { control, process: rustix::process::pidfd_open(child, PidfdFlags::empty())? })
+    }
+
+    /// A request is one packet and is answered on its own socket, so one that is abandoned leaves nothing half done.
+    /// If the launcher is gone, that socket is at its end.
+    async fn request(&self, request: Request) -> io::Result<UnixStream> {
+        let (ours, theirs) = std::os::unix::net::UnixStream::pair()?;
+        let packet = postcard::to_stdvec(&request).map_err(io::Error::other)?;
+        while let Err(error) = wire::send_some(self.control.as_fd(), &packet, &[theirs.as_fd()]) {
+            match error.kind() {
+                io::ErrorKind::WouldBlock => tokio::time::sleep(Duration::from_millis(1)).await,
+                io::ErrorKind::BrokenPipe | io::ErrorKind::ConnectionReset => break,
+                _ => return Err(error),
+            }
+        }
+        ours.set_nonblocking(true)?;
+        UnixStream::from_std(ours)
+    }
+
+    /// The launcher never writes, so anything but "would block" is its end.
+    fn is_alive(&self) -> bool {
+        rustix::io::read(&self.control, &mut [0; 1]) == Err(rustix::io::Errno::AGAIN)
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        _ = rustix::process::pidfd_send_signal(&self.process, Signal::KILL);
+        _ = retry_on_intr(|| rustix::process::waitid(WaitId::PidFd(self.process.as_fd()), WaitIdOptions::EXITED));
+    }
+}
+
+fn control_pair() -> io::Result<(OwnedFd, OwnedFd)> {
+    Ok(rustix::net::socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?)
+}
