@@ -1,0 +1,41 @@
+//! The durable state of extensions: rows, timers, attention items, deferred commands and receipts.
+//!
+//! A [`Space`] holds sessions, and a [`State`] for each extension. A state is read through a [`Snapshot`], changed
+//! through a [`Transaction`] and followed through [`Changes`], by any number of tasks and processes at once.
+//!
+//! Everything runs on a tokio runtime with its timer enabled, and one thread is enough. Quick statements run inline;
+//! waiting for a lock, and work that grows with the state, leave the thread free. Nothing times out: drop the future.
+//!
+//! The rules, such as key order and limits, are kept apart from the `sqlite` module, which alone knows SQL and files.
+//!
+//! This crate is internal to Tenon, and its API may change in any release.
+
+mod changes;
+mod key;
+mod ledger;
+mod query;
+mod records;
+mod snapshot;
+mod space;
+mod sqlite;
+mod transaction;
+
+pub mod limits;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use changes::Changes;
+pub use key::Key;
+pub use ledger::Mark;
+pub use query::{Query, Scan};
+pub use records::{Attention, Claim, Deferred, Health, Millis, Receipt, Timer};
+pub use snapshot::Snapshot;
+pub use space::{Space, State};
+pub use transaction::Transaction;
+
+type Result<T, E = tenon_model::Diagnostic> = std::result::Result<T, E>;
+
+/// Each mutex here guards a cache, which is sound wherever a panic left it.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
