@@ -1,1 +1,395 @@
-// The types of the Tenon SDK.
+// The types of the Tenon SDK, API 1.0, and of the globals that an extension has.
+// They need `"lib": ["esnext"]` and nothing else: an extension runs neither in a browser nor in Node.
+
+declare module "tenon" {
+  export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+  type Awaitable<T> = T | Promise<T>;
+
+  /** A schema from `s`, or from a library that implements Standard JSON Schema, as Zod does. */
+  export interface Schema<T = unknown> {
+    readonly "~standard": { readonly version: 1; readonly types?: { readonly output: T } | undefined };
+  }
+  /** The type of the values that fit a schema. */
+  export type Infer<S> = S extends Schema<infer T> ? T : never;
+  interface Optional<T> extends Schema<T | undefined> {
+    readonly optional: true;
+  }
+  type Fields<F> = { [K in keyof F as F[K] extends { optional: true } ? never : K]: Infer<F[K]> } & {
+    [K in keyof F as F[K] extends { optional: true } ? K : never]?: Infer<F[K]>;
+  };
+  /** JSON Schema keywords, copied as they are: description, default, minimum, format, pattern... */
+  type Keywords = Record<string, Json>;
+
+  /** Builds JSON Schema, with no need for npm. The host validates against it, and fills in defaults. */
+  export const s: {
+    string(keywords?: Keywords): Schema<string>;
+    number(keywords?: Keywords): Schema<number>;
+    integer(keywords?: Keywords): Schema<number>;
+    boolean(keywords?: Keywords): Schema<boolean>;
+    enum<const V extends readonly string[]>(values: V, keywords?: Keywords): Schema<V[number]>;
+    array<T>(item: Schema<T>, keywords?: Keywords): Schema<T[]>;
+    /** Refuses unknown keys. A field is required unless it is optional or has a `default`. */
+    object<F extends Record<string, Schema>>(fields: F, keywords?: Keywords): Schema<Fields<F>>;
+    /** A field of an object that may be left out. */
+    optional<T>(schema: Schema<T>): Optional<T>;
+    /** Any JSON Schema, written out. With none, any value. */
+    json<T = Json>(jsonSchema?: Keywords): Schema<T>;
+  };
+
+  /**
+   * What a handler can do. It is good until its call ends. Whatever lacks a grant throws an error named `NotGranted`.
+   * For the network there is the global `fetch`, under the `net` grant.
+   */
+  export interface Context<Config = {}> {
+    /** The conversation that the call belongs to. Throws where there is none. */
+    readonly session: string;
+    /** The workspace's absolute path. */
+    readonly workspace: string;
+    readonly config: Config;
+    /** Aborted when the caller cancels, or at the deadline. */
+    readonly signal: AbortSignal;
+    /** Runs a program, with no shell. A failing exit code is no exception. Needs `run`. */
+    run(
+      argv: string[],
+      options?: { stdin?: string; cwd?: string; timeoutMs?: number },
+    ): Promise<{ code: number; stdout: string; stderr: string; truncated: boolean }>;
+    /** The workspace's files, by relative path. Needs `read`, or `write` to change them. */
+    readonly files: {
+      /** The file as UTF-8 text. */
+      read(path: string): Promise<string>;
+      bytes(path: string): Promise<Uint8Array>;
+      write(path: string, data: string | Uint8Array): Promise<void>;
+      list(glob: string): Promise<string[]>;
+      remove(path: string): Promise<void>;
+    };
+    /** A text file of the extension's own package. */
+    asset(path: string): Promise<string>;
+    /** An environment variable. Needs `env`. */
+    env(name: string): string | undefined;
+    /** A stand-in for a request header. The host puts the value in, for that secret's hosts only. Needs `secrets`. */
+    secret(name: string): string;
+    /** Calls another tool. Needs `call`. */
+    callTool(name: string, input: Json): Promise<ToolResult>;
+    /** Tells the caller how far the work has come. */
+    progress(done: number, total?: number, message?: string): void;
+  }
+
+  /** Ends the call for an expected mistake of the caller's. It is reported as it is, and is not a fault. */
+  export function refuse(code: "invalid" | "conflict" | "not_found" | "rejected", message: string): never;
+
+  export interface Image {
+    readonly mimeType: string;
+    readonly data: Uint8Array;
+  }
+  /** A tool's result with pictures in it. */
+  export function content(...parts: (string | Image)[]): unknown;
+  export interface ToolResult {
+    /** What a model reads. */
+    text: string;
+    isError: boolean;
+    /** The result, unless it is text. */
+    value?: Json;
+    images?: Image[];
+  }
+
+  export interface Tool<In, Out, Config = {}> {
+    /** Tells the model what the tool does, and when to use it. */
+    description: string;
+    /** A schema of an object. A tool without one takes no input. */
+    input?: Schema<In>;
+    output?: Schema<Out>;
+    /** "write" if left out. */
+    effect?: "read" | "write";
+    /** Other spellings that are accepted from a model, and never advertised. */
+    aliases?: string[];
+    /** Shortens the call's deadline. */
+    timeoutMs?: number;
+    /** Gives text, JSON or `content(...)`. Work that it does not await ends with it. */
+    run(input: In, ctx: Context<Config>): Awaitable<Out>;
+  }
+
+  export interface Extension<Config = {}> {
+    tool<In, Out>(name: string, tool: Tool<In, Out, Config>): void;
+  }
+
+  /** Makes the entry module's default export. Registration closes when that module has loaded. */
+  export function defineExtension<Config = {}>(options?: { config?: Schema<Config> }): Extension<Config>;
+}
+
+declare module "tenon/test" {
+  import type { Json, ToolResult } from "tenon";
+
+  /** Registers a test. One that asserts nothing fails. */
+  export function test(name: string, body: () => void | Promise<void>): void;
+
+  interface Matchers<R> {
+    /** The same value, by `Object.is`. */
+    toBe(expected: unknown): R;
+    /** The same contents. A property that is `undefined` counts as absent. */
+    toEqual(expected: unknown): R;
+    /** Has these properties, at any depth, and perhaps more. */
+    toMatchObject(expected: object): R;
+    /** A string has this substring, or a list has an equal item. */
+    toContain(expected: unknown): R;
+    toMatch(expected: RegExp | string): R;
+    toHaveLength(expected: number): R;
+    toBeGreaterThan(expected: number): R;
+    toBeGreaterThanOrEqual(expected: number): R;
+    toBeLessThan(expected: number): R;
+    toBeLessThanOrEqual(expected: number): R;
+    toBeDefined(): R;
+    toBeUndefined(): R;
+    toBeNull(): R;
+    toBeTruthy(): R;
+    toBeFalsy(): R;
+    toBeInstanceOf(expected: abstract new (...parameters: never[]) => unknown): R;
+    /** A function throws, with a message that holds or matches this. */
+    toThrow(expected?: RegExp | string): R;
+  }
+  export function expect(actual: unknown): Matchers<void> & {
+    not: Matchers<void>;
+    /** Checks what a promise is rejected with. It must be awaited. */
+    rejects: Matchers<Promise<void>> & { not: Matchers<Promise<void>> };
+  };
+
+  export interface TestSession {
+    /** Calls a tool as an agent would: a failure is a result with `isError`. */
+    call(tool: string, input?: Json): Promise<ToolResult>;
+  }
+  export interface TestHost {
+    readonly contract: {
+      tools: { name: string; description: string; input: Json }[];
+      hooks: string[];
+      capabilities: string[];
+    };
+    /** What the extension has fetched so far. */
+    readonly requests: { method: string; url: string; headers: Record<string, string>; body: string }[];
+    session(id?: string): TestSession;
+    /** Ends every worker, so that the next call loads the code anew. */
+    restart(): Promise<void>;
+  }
+
+  export interface HostOptions {
+    config?: Json;
+    /** Grants to withhold, such as "net:api.example.com". */
+    deny?: string[];
+    /** More extensions: folders inside this package. */
+    extensions?: string[];
+    /** The workspace's files, by path. */
+    files?: Record<string, string>;
+    /** Commands that run in the workspace first, such as ["git", "init"]. The `run` grant must list them. */
+    setup?: string[][];
+    /** Canned answers, by program, in place of running it. */
+    programs?: Record<string, { code?: number; stdout?: string; stderr?: string }>;
+    env?: Record<string, string>;
+    /** Answers for `fetch`, by "METHOD url". A test reaches no real network. */
+    http?: Record<string, { status?: number; headers?: Record<string, string>; body: Json | Uint8Array }>;
+  }
+  /** The real host on a scratch workspace, with the package under test and all that it requests. */
+  export function memoryHost(options?: HostOptions): Promise<TestHost>;
+}
+
+// The globals. They follow the web's standards, but have no streams, Blob or FormData.
+
+type BufferSource = ArrayBufferView | ArrayBuffer;
+type HeadersInit = Iterable<readonly string[]> | Record<string, string>;
+type BodyInit = string | BufferSource | URLSearchParams;
+
+interface RequestInit {
+  method?: string | undefined;
+  headers?: HeadersInit | undefined;
+  body?: BodyInit | null | undefined;
+  redirect?: "follow" | "manual" | "error" | undefined;
+  signal?: AbortSignal | null | undefined;
+}
+interface ResponseInit {
+  status?: number | undefined;
+  statusText?: string | undefined;
+  headers?: HeadersInit | undefined;
+}
+
+/** Needs the `net` grant for the host, and for each that it is redirected to. The whole body is read at once. */
+declare function fetch(input: string | URL | Request, init?: RequestInit): Promise<Response>;
+
+interface Headers {
+  append(name: string, value: string): void;
+  delete(name: string): void;
+  get(name: string): string | null;
+  getSetCookie(): string[];
+  has(name: string): boolean;
+  set(name: string, value: string): void;
+  forEach(visit: (value: string, name: string, headers: Headers) => void, self?: unknown): void;
+  entries(): IteratorObject<[string, string], undefined>;
+  keys(): IteratorObject<string, undefined>;
+  values(): IteratorObject<string, undefined>;
+  [Symbol.iterator](): IteratorObject<[string, string], undefined>;
+}
+declare var Headers: new (init?: HeadersInit) => Headers;
+
+interface Body {
+  readonly headers: Headers;
+  readonly bodyUsed: boolean;
+  arrayBuffer(): Promise<ArrayBuffer>;
+  bytes(): Promise<Uint8Array>;
+  json(): Promise<any>;
+  text(): Promise<string>;
+}
+
+interface Request extends Body {
+  readonly method: string;
+  readonly url: string;
+  readonly redirect: "follow" | "manual" | "error";
+  readonly signal: AbortSignal;
+  clone(): Request;
+}
+declare var Request: new (input: string | URL | Request, init?: RequestInit) => Request;
+
+interface Response extends Body {
+  readonly ok: boolean;
+  readonly status: number;
+  readonly statusText: string;
+  readonly url: string;
+  readonly redirected: boolean;
+  readonly type: "basic" | "default" | "error";
+  clone(): Response;
+}
+declare var Response: {
+  new (body?: BodyInit | null, init?: ResponseInit): Response;
+  json(value: unknown, init?: ResponseInit): Response;
+  redirect(url: string | URL, status?: number): Response;
+  error(): Response;
+};
+
+interface URL {
+  href: string;
+  readonly origin: string;
+  protocol: string;
+  username: string;
+  password: string;
+  host: string;
+  hostname: string;
+  port: string;
+  pathname: string;
+  search: string;
+  readonly searchParams: URLSearchParams;
+  hash: string;
+  toString(): string;
+  toJSON(): string;
+}
+declare var URL: {
+  new (url: string | URL, base?: string | URL): URL;
+  canParse(url: string | URL, base?: string | URL): boolean;
+  parse(url: string | URL, base?: string | URL): URL | null;
+};
+
+interface URLSearchParams {
+  readonly size: number;
+  append(name: string, value: string): void;
+  delete(name: string, value?: string): void;
+  get(name: string): string | null;
+  getAll(name: string): string[];
+  has(name: string, value?: string): boolean;
+  set(name: string, value: string): void;
+  sort(): void;
+  forEach(visit: (value: string, name: string, parameters: URLSearchParams) => void, self?: unknown): void;
+  entries(): IteratorObject<[string, string], undefined>;
+  keys(): IteratorObject<string, undefined>;
+  values(): IteratorObject<string, undefined>;
+  [Symbol.iterator](): IteratorObject<[string, string], undefined>;
+  toString(): string;
+}
+declare var URLSearchParams: new (init?: string | Iterable<readonly string[]> | Record<string, string>) => URLSearchParams;
+
+interface TextEncoder {
+  readonly encoding: string;
+  encode(text?: string): Uint8Array<ArrayBuffer>;
+  encodeInto(text: string, destination: Uint8Array): { read: number; written: number };
+}
+declare var TextEncoder: new () => TextEncoder;
+
+interface TextDecoder {
+  readonly encoding: string;
+  readonly fatal: boolean;
+  readonly ignoreBOM: boolean;
+  decode(input?: BufferSource, options?: { stream?: boolean }): string;
+}
+declare var TextDecoder: new (label?: string, options?: { fatal?: boolean; ignoreBOM?: boolean }) => TextDecoder;
+
+interface AbortEvent {
+  readonly type: "abort";
+  readonly target: AbortSignal;
+}
+type AbortListener = ((event: AbortEvent) => void) | { handleEvent(event: AbortEvent): void };
+
+interface AbortSignal {
+  readonly aborted: boolean;
+  readonly reason: any;
+  onabort: ((event: AbortEvent) => void) | null;
+  throwIfAborted(): void;
+  addEventListener(type: "abort", listener: AbortListener, options?: { once?: boolean; signal?: AbortSignal }): void;
+  removeEventListener(type: "abort", listener: AbortListener): void;
+}
+declare var AbortSignal: {
+  readonly prototype: AbortSignal;
+  [Symbol.hasInstance](value: unknown): boolean;
+  abort(reason?: unknown): AbortSignal;
+  timeout(milliseconds: number): AbortSignal;
+  any(signals: Iterable<AbortSignal>): AbortSignal;
+};
+
+interface AbortController {
+  readonly signal: AbortSignal;
+  abort(reason?: unknown): void;
+}
+declare var AbortController: new () => AbortController;
+
+interface DOMException extends Error {
+  readonly code: number;
+}
+declare var DOMException: new (message?: string, name?: string) => DOMException;
+
+interface Console {
+  log(...values: unknown[]): void;
+  info(...values: unknown[]): void;
+  debug(...values: unknown[]): void;
+  warn(...values: unknown[]): void;
+  error(...values: unknown[]): void;
+  trace(...values: unknown[]): void;
+  dir(value: unknown, options?: { depth?: number | null }): void;
+  /** Prints as `log` does. */
+  table(value: unknown): void;
+  assert(condition: unknown, ...values: unknown[]): void;
+  group(...values: unknown[]): void;
+  groupCollapsed(...values: unknown[]): void;
+  groupEnd(): void;
+  count(label?: string): void;
+  countReset(label?: string): void;
+  time(label?: string): void;
+  timeLog(label?: string, ...values: unknown[]): void;
+  timeEnd(label?: string): void;
+}
+/** Writes to the host's log, never into a tool's result. */
+declare var console: Console;
+
+/** A timer ends with the call that set it. */
+declare function setTimeout<A extends unknown[]>(callback: (...values: A) => void, delay?: number, ...values: A): number;
+declare function setTimeout(callback: (value: void) => void, delay?: number): number;
+declare function setInterval<A extends unknown[]>(callback: (...values: A) => void, delay?: number, ...values: A): number;
+declare function clearTimeout(id: number | undefined): void;
+declare function clearInterval(id: number | undefined): void;
+declare function queueMicrotask(callback: () => void): void;
+
+declare function structuredClone<T>(value: T, options?: { transfer?: ArrayBuffer[] }): T;
+declare function atob(base64: string): string;
+declare function btoa(binary: string): string;
+
+declare var performance: { readonly timeOrigin: number; now(): number };
+
+declare var crypto: {
+  randomUUID(): `${string}-${string}-${string}-${string}-${string}`;
+  getRandomValues<T extends ArrayBufferView>(array: T): T;
+  readonly subtle: {
+    /** With "SHA-1", "SHA-256", "SHA-384" or "SHA-512". */
+    digest(algorithm: string | { name: string }, data: BufferSource): Promise<ArrayBuffer>;
+  };
+};

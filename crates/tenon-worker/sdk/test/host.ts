@@ -1,0 +1,85 @@
+// `memoryHost`: a handle on a real host, which the test runner keeps until the test ends.
+
+import type { HostOptions, TestHost, TestSession } from "tenon/test";
+import { finite, optional, options, record, text, texts, wrong } from "../arguments.ts";
+import { request } from "../job.ts";
+import * as native from "../native.js";
+import { toolResult, type ToolReply } from "../results.ts";
+
+const OPTIONS = ["config", "deny", "extensions", "files", "setup", "programs", "env", "http"] as const;
+
+export async function memoryHost(given?: HostOptions): Promise<TestHost> {
+  const bodies: Uint8Array[] = [];
+  const message = { test: { memoryHost: hostOptions(given, bodies) } };
+  const reply = await request<{ host: number } & Pick<TestHost, "contract">>("the options of memoryHost", message, bodies);
+  const { host, contract } = reply.value;
+  return {
+    contract,
+    get requests(): TestHost["requests"] {
+      return native.ask<TestHost["requests"]>("the request", { test: { requests: { host } } }).value;
+    },
+    session: (id = "default") => newSession(host, text("the id of a session", id)),
+    async restart(): Promise<void> {
+      await request("the request", { test: { restart: { host } } });
+    },
+  };
+}
+
+function newSession(host: number, session: string): TestSession {
+  return {
+    async call(tool, input = {}) {
+      const call = { host, session, tool: text("the name of the tool to call", tool), input };
+      return toolResult(await request<ToolReply>("the tool's input", { test: { call } }));
+    },
+  };
+}
+
+/** The protocol's `HostOptions`. Each canned body is added to `bodies`. */
+function hostOptions(given: unknown, bodies: Uint8Array[]): object {
+  const { config, deny, extensions, files, setup, programs, env, http } = options("memoryHost", given, OPTIONS);
+  return {
+    config,
+    deny: optional("`deny`", deny, texts),
+    extensions: optional("`extensions`", extensions, texts),
+    files: table("files", files, text),
+    setup: optional("`setup`", setup, commands),
+    programs: table("programs", programs, cannedProgram),
+    env: table("env", env, text),
+    http: table("http", http, (what, response) => cannedResponse(what, response, bodies)),
+  };
+}
+
+function table<T>(name: string, value: unknown, check: (what: string, entry: unknown) => T): Record<string, T> {
+  const entries = Object.entries(optional(`\`${name}\``, value, record) ?? {});
+  return Object.fromEntries(entries.map(([key, entry]) => [key, check(`${name}[${JSON.stringify(key)}]`, entry)]));
+}
+
+function commands(what: string, value: unknown): string[][] {
+  if (!Array.isArray(value)) throw wrong(what, "a list of commands", value);
+  return value.map((command) => texts(`each command of ${what}`, command));
+}
+
+function cannedProgram(what: string, value: unknown): object {
+  const { code, stdout, stderr } = options(what, value, ["code", "stdout", "stderr"]);
+  return {
+    code: optional(`${what}.code`, code, finite),
+    stdout: optional(`${what}.stdout`, stdout, text),
+    stderr: optional(`${what}.stderr`, stderr, text),
+  };
+}
+
+function cannedResponse(what: string, value: unknown, bodies: Uint8Array[]): object {
+  const { status = 200, headers: given, body = "" } = options(what, value, ["status", "headers", "body"]);
+  if (!Number.isInteger(status) || Number(status) < 100 || Number(status) > 599) {
+    throw wrong(`${what}.status`, "a whole number from 100 to 599", status);
+  }
+  const headers = table(`${what}.headers`, given, text);
+  if (body instanceof Uint8Array) bodies.push(body);
+  else if (typeof body === "string") bodies.push(native.encodeUtf8(body));
+  else {
+    bodies.push(native.encodeUtf8(JSON.stringify(body)));
+    const hasType = Object.keys(headers).some((name) => name.toLowerCase() === "content-type");
+    if (!hasType) headers["content-type"] = "application/json";
+  }
+  return { status, headers, body: bodies.length - 1 };
+}
