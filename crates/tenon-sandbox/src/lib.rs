@@ -14,7 +14,10 @@
 mod error;
 mod linux;
 mod program;
+mod proxy;
+mod scratch;
+mod toolchain;
 
 pub use error::Error;
-pub use linux::{Launcher, Process, Worker, WorkerMain, serve_if_launcher};
+pub use linux::{Launcher, Process, Worker, WorkerMain, is_placeholder, serve_if_launcher};
 pub use program::{BoxFuture, Confinement, Gate, Network, Output, Program, find_program};

@@ -94,3 +94,8 @@ pub fn find_program(name: &str, search_path: &[PathBuf]) -> Option<PathBuf> {
 pub(crate) fn is_executable(path: &Path) -> bool {
     path.is_file() && rustix::fs::access(path, Access::EXEC_OK).is_ok()
 }
+
+/// Whether `path` is one of `roots` or lies beneath one. It looks at names only.
+pub(crate) fn is_within(path: &Path, roots: &[PathBuf]) -> bool {
+    roots.iter().any(|root| path.starts_with(root))
+}

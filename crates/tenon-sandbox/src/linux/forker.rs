@@ -9,6 +9,7 @@ use std::os::unix::net::UnixStream;
 use rustix::process::{Pid, PidfdFlags, Signal};
 
 use super::process::{self, FAILURE};
+use super::supervisor;
 use super::wire::{self, Report, Request};
 use super::worker::{self, WorkerMain};
 use crate::error::{Context, Error};
@@ -118,7 +119,7 @@ fn serve_request(
 ) -> i32 {
     let outcome = introduce(&socket).and_then(|()| match request {
         Request::Worker { memory_bytes } => worker::confine(&socket, launcher, memory_bytes),
-        Request::Supervisor => Err(Error::Unsupported("this build runs no programs".into())),
+        Request::Supervisor => supervisor::serve(&socket),
     });
     match (outcome, request) {
         (Ok(()), Request::Worker { memory_bytes }) => worker::serve(socket, preparation, worker_main, memory_bytes),

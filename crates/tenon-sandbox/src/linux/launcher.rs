@@ -13,9 +13,10 @@ use rustix::process::{Pid, PidfdFlags, Signal, WaitId, WaitIdOptions};
 use tokio::net::UnixStream;
 
 use super::forker::{self, Image};
-use super::process;
+use super::job::Job;
 use super::wire::{self, Report, Request};
 use super::worker::{Process, Worker, WorkerMain};
+use super::{process, run};
 use crate::error::{Context, Error};
 use crate::{Output, Program};
 
@@ -66,9 +67,9 @@ impl Launcher {
     ///
     /// Dropping the future ends the whole process tree. That, and the tidying up, go on in the background.
     pub async fn run(&self, program: Program) -> Result<Output, Error> {
-        let (mut socket, ..) = self.fork(Request::Supervisor).await?;
-        wire::send_async(&mut socket, &program.argv, &[]).await.context("reach the supervisor")?;
-        Err(Error::Unsupported("this build runs no programs".into()))
+        let job = Job::new(&program)?;
+        let (supervisor, ..) = self.fork(Request::Supervisor).await?;
+        run::run(supervisor, job, program).await
     }
 
     /// Gives the new process's socket, id and pidfd.

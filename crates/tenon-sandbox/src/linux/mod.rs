@@ -1,12 +1,34 @@
 //! Confinement on Linux: Landlock, seccomp and namespaces.
+//!
+//! | Runs in | Modules |
+//! |---|---|
+//! | the host | `launcher`, `run` |
+//! | the launcher, and a worker | `forker`, `worker` |
+//! | a supervisor | `supervisor`, `tree`, and `plan` with `system`, `protect` and `placeholder` |
+//! | the init of a program's namespaces | `namespaces`, `mounts`, `network` |
+//! | a program, before it is executed | `spawn`, `rules`, `seccomp` |
 
 mod forker;
+mod job;
 mod launcher;
+mod mounts;
+mod namespaces;
+mod network;
+mod placeholder;
+mod plan;
 mod process;
+mod protect;
+mod rules;
+mod run;
 mod seccomp;
+mod spawn;
+mod supervisor;
+mod system;
+mod tree;
 mod wire;
 mod worker;
 
 pub use forker::serve_if_launcher;
 pub use launcher::Launcher;
+pub use placeholder::is_placeholder;
 pub use worker::{Process, Worker, WorkerMain};

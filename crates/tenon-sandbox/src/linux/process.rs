@@ -1,14 +1,17 @@
 //! The raw operations on processes, signals and descriptors that have no safe form.
 
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, FromRawFd, OwnedFd};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use rustix::process::{Pid, Signal};
+use rustix::process::{DumpableBehavior, Pid, Resource, Rlimit, Signal};
 use rustix::thread::{CapabilitySet, CapabilitySets};
 
 /// The exit code of a forked process that failed in its own work.
 pub(super) const FAILURE: i32 = 125;
+
+/// As a limit on core files. One byte is too small for a file and, unlike zero, also stops a dump to a pipe.
+pub(super) const NO_CORE_DUMP: u64 = 1;
 
 /// Forks. The child gets `None`, and must go on to [`finish`].
 ///
@@ -18,6 +21,19 @@ pub(super) const FAILURE: i32 = 125;
 pub(super) unsafe fn fork() -> io::Result<Option<Pid>> {
     // SAFETY: the caller vouches that there is no other thread.
     check(unsafe { libc::fork() }).map(Pid::from_raw)
+}
+
+/// As [`fork`], with the child in new namespaces. Unlike `unshare`, this leaves the parent where it was.
+///
+/// # Safety
+///
+/// As for [`fork`].
+pub(super) unsafe fn fork_into(namespaces: i32) -> io::Result<Option<Pid>> {
+    let flags = libc::c_long::from(namespaces | libc::SIGCHLD);
+    // SAFETY: given no stack, `clone` is a fork. It skips libc's fork handlers, whose work is to release the locks of
+    // other threads, and the caller vouches that there is none.
+    let child = check(unsafe { libc::syscall(libc::SYS_clone, flags, 0_usize, 0_usize, 0_usize, 0_usize) })?;
+    Ok(Pid::from_raw(child as i32))
 }
 
 /// Runs the whole life of a forked process. Not even a panic returns to the frames that it inherited.
@@ -38,6 +54,17 @@ pub(super) fn drop_capabilities() -> io::Result<()> {
     let none = CapabilitySet::empty();
     rustix::thread::set_no_new_privs(true)?;
     Ok(rustix::thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?)
+}
+
+/// Sets a limit for good, or to the present hard limit if that is lower.
+pub(super) fn limit(resource: Resource, wanted: u64) -> io::Result<()> {
+    let value = Some(rustix::process::getrlimit(resource).maximum.map_or(wanted, |maximum| maximum.min(wanted)));
+    Ok(rustix::process::setrlimit(resource, Rlimit { current: value, maximum: value })?)
+}
+
+/// Keeps the user's other processes out of this one's memory and descriptors.
+pub(super) fn forbid_inspection() -> io::Result<()> {
+    Ok(rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
 }
 
 /// Closes every descriptor from `first` up, except `keep`, which must be no lower.
@@ -76,6 +103,24 @@ pub(super) fn reset_signals() {
 pub(super) fn ignore_signal(signal: Signal) {
     // SAFETY: an ignored signal runs none of our code.
     unsafe { libc::signal(signal.as_raw(), libc::SIG_IGN) };
+}
+
+pub(super) fn restore_signal(signal: Signal) {
+    // SAFETY: a default action runs none of our code.
+    unsafe { libc::signal(signal.as_raw(), libc::SIG_DFL) };
+}
+
+/// Blocks `signals`, and gives a descriptor that is readable while one of them is pending.
+pub(super) fn divert_signals(signals: &[Signal]) -> io::Result<OwnedFd> {
+    // SAFETY: a zeroed `sigset_t` is the empty set and outlives the calls. The new descriptor has no other owner.
+    unsafe {
+        let mut set = std::mem::zeroed();
+        for signal in signals {
+            libc::sigaddset(&mut set, signal.as_raw());
+        }
+        check(libc::sigprocmask(libc::SIG_BLOCK, &set, std::ptr::null_mut()))?;
+        Ok(OwnedFd::from_raw_fd(check(libc::signalfd(-1, &set, libc::SFD_CLOEXEC))?))
+    }
 }
 
 /// Turns libc's -1 into the error that it stands for.

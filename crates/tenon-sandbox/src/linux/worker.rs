@@ -1,14 +1,14 @@
 //! A worker: the host's handle on one, and how a fresh fork gives up everything but its socket.
 
-use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 
-use landlock::{ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetError, Scope};
-use rustix::process::{Pid, Resource, Rlimit, Signal};
+use landlock::{Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetError, Scope};
+use rustix::process::{Pid, Resource, Signal};
 use seccompiler::BpfProgram;
 
-use super::process::{self, FAILURE};
+use super::process::{self, FAILURE, NO_CORE_DUMP, limit};
+use super::rules::LANDLOCK;
 use super::seccomp;
 use super::wire::{self, Report};
 use crate::error::{Context, Error};
@@ -76,8 +76,7 @@ pub(super) fn confine(socket: &UnixStream, launcher: Pid, memory_bytes: u64) -> 
     _ = rustix::thread::set_name(c"tenon-worker");
     // SAFETY: the socket is the only descriptor that anything in a fresh fork owns. std allows for closed stdio.
     unsafe { process::close_from(0, socket.as_fd()) }.context("close a worker's descriptors")?;
-    // One byte is too small for a core file and, unlike zero, also stops a dump to a pipe.
-    limit(Resource::Core, 1)
+    limit(Resource::Core, NO_CORE_DUMP)
         .and_then(|()| limit(Resource::Data, memory_bytes.saturating_mul(2).saturating_add(MEMORY_SLACK_BYTES)))
         .and_then(|()| limit(Resource::Stack, STACK_BYTES))
         .context("limit a worker's resources")?;
@@ -108,17 +107,11 @@ pub(super) fn serve(socket: UnixStream, preparation: &Preparation, worker_main: 
     })
 }
 
-/// Sets a limit for good, or to the present hard limit if that is lower.
-fn limit(resource: Resource, wanted: u64) -> io::Result<()> {
-    let value = Some(rustix::process::getrlimit(resource).maximum.map_or(wanted, |maximum| maximum.min(wanted)));
-    Ok(rustix::process::setrlimit(resource, Rlimit { current: value, maximum: value })?)
-}
-
 /// A second wall behind seccomp, so a kernel that has less of Landlock, or none, will do.
 fn deny_all_access() -> Result<(), RulesetError> {
     let ruleset = Ruleset::default()
-        .handle_access(AccessFs::from_all(ABI::V6))?
-        .handle_access(AccessNet::from_all(ABI::V6))?
-        .scope(Scope::from_all(ABI::V6))?;
+        .handle_access(AccessFs::from_all(LANDLOCK))?
+        .handle_access(AccessNet::from_all(LANDLOCK))?
+        .scope(Scope::from_all(LANDLOCK))?;
     ruleset.create()?.restrict_self().map(drop)
 }

@@ -1,17 +1,12 @@
-//! The system call filters: the few calls that a worker may make, and those that a program may not.
-
-use std::collections::BTreeMap;
+//! The few system calls that a worker may make.
 
 use libc::c_long;
 use seccompiler::SeccompCmpOp::{Eq, MaskedEq};
-use seccompiler::{
-    BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule,
-};
+use seccompiler::{BackendError, BpfProgram, SeccompAction};
 
-const REFUSE: SeccompAction = SeccompAction::Errno(libc::EPERM as u32);
+use super::{Calls, REFUSE};
 
-/// No call here makes a descriptor, so those that take one can only reach the worker's socket.
+/// Nothing allowed opens anything, so a call that takes a descriptor can only reach the worker's socket.
 const WORKER_CALLS: &[c_long] = &[
     libc::SYS_read,
     libc::SYS_readv,
@@ -47,7 +42,7 @@ const WORKER_CALLS: &[c_long] = &[
 ];
 
 /// Allows computing and talking on the socket. Every other call fails with `EPERM`.
-pub(super) fn worker_filter() -> Result<BpfProgram, BackendError> {
+pub(crate) fn worker_filter() -> Result<BpfProgram, BackendError> {
     let mut allowed = Calls::default();
     allowed.always(WORKER_CALLS);
     for call in [libc::SYS_mmap, libc::SYS_mprotect] {
@@ -69,31 +64,4 @@ pub(super) fn worker_filter() -> Result<BpfProgram, BackendError> {
     }
     allowed.when(libc::SYS_ioctl, [(1, Eq, libc::FIONBIO as i32)])?;
     allowed.compile(SeccompAction::Allow, REFUSE)
-}
-
-/// The index of an argument, and how its low 32 bits must compare with a value. The kernel ignores the high bits of an
-/// `int`, so a filter that looked at them could be dodged.
-type Test = (u8, SeccompCmpOp, i32);
-
-/// A set of calls, some of them only with certain arguments.
-#[derive(Default)]
-struct Calls(BTreeMap<c_long, Vec<SeccompRule>>);
-
-impl Calls {
-    fn always(&mut self, calls: &[c_long]) {
-        self.0.extend(calls.iter().map(|call| (*call, Vec::new())));
-    }
-
-    /// Adds `call` where all the tests hold. Several additions of one call are alternatives.
-    fn when(&mut self, call: c_long, tests: impl IntoIterator<Item = Test>) -> Result<(), BackendError> {
-        let conditions = tests.into_iter().map(|(index, comparison, value)| {
-            SeccompCondition::new(index, SeccompCmpArgLen::Dword, comparison, value.cast_unsigned().into())
-        });
-        self.0.entry(call).or_default().push(SeccompRule::new(conditions.collect::<Result<_, _>>()?)?);
-        Ok(())
-    }
-
-    fn compile(self, listed: SeccompAction, otherwise: SeccompAction) -> Result<BpfProgram, BackendError> {
-        SeccompFilter::new(self.0, otherwise, listed, std::env::consts::ARCH.try_into()?)?.try_into()
-    }
 }
