@@ -74,6 +74,7 @@ codes! {
     WorkerFailed = "worker-failed": "A worker could not be started, died, or sent something that makes no sense.",
     CannotConfine = "cannot-confine": "This system lacks what is needed to confine a program.",
     StoredFormat = "stored-format": "A file that Tenon keeps is damaged, or was written by a newer Tenon.",
+    StateVersion = "state-version": "The stored state is newer than the code.",
     Io = "io": "A file could not be read or written.",
     Usage = "usage": "The command line is wrong.",
 }

@@ -3,18 +3,25 @@
 //! This crate is internal to Tenon, and its API may change in any release.
 
 mod code;
+mod command_line;
 mod contract;
 mod diagnostic;
 mod digest;
+mod grant;
 mod id;
+mod manifest;
 mod tool_result;
 
 pub mod limits;
 pub mod protocol;
+pub mod tool_name;
 
 pub use code::Code;
+pub use command_line::CommandLine;
 pub use contract::{Contract, Effect, Tool};
 pub use diagnostic::{Diagnostic, Location, Problems, Severity, did_you_mean};
 pub use digest::Digest;
+pub use grant::{Denial, Endpoint, Grant, Grants, PROTECTED_NAMES, RelativePath, variable_name};
 pub use id::{ApiVersion, ExtensionId};
+pub use manifest::{MANIFEST_FILE, Manifest, ProgramTool};
 pub use tool_result::{Image, ToolResult};

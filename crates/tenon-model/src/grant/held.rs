@@ -1,0 +1,126 @@
+//! All the rights of one extension, and the one check that every operation passes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
+use std::str::FromStr;
+
+use super::endpoint::is_public;
+use super::{Endpoint, Grant};
+use crate::{Code, Diagnostic};
+
+/// What was requested, less what is withheld.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Grants {
+    requested: BTreeSet<Grant>,
+    secret_hosts: BTreeMap<String, Vec<Endpoint>>,
+    denials: Vec<Denial>,
+}
+
+/// Withholds all grants of a kind (`net`), one grant, or a part of one (`read:private` under `read:.`).
+#[derive(Clone, Debug, PartialEq)]
+pub enum Denial {
+    Kind(&'static str),
+    Grant(Grant),
+}
+
+impl Grants {
+    pub fn request(&mut self, grant: Grant) {
+        self.requested.insert(grant);
+    }
+
+    pub fn request_secret(&mut self, name: String, hosts: Vec<Endpoint>) {
+        self.requested.insert(Grant::Secret(name.clone()));
+        self.secret_hosts.insert(name, hosts);
+    }
+
+    pub fn deny(&mut self, denial: Denial) {
+        self.denials.push(denial);
+    }
+
+    /// Withholds the grants that need trust, and says which of them were requested.
+    pub fn withhold_trust(&mut self) -> Vec<Grant> {
+        let withheld: Vec<Grant> = self.held().filter(|grant| grant.needs_trust()).cloned().collect();
+        self.denials.extend(withheld.iter().cloned().map(Denial::Grant));
+        withheld
+    }
+
+    pub fn requested(&self) -> impl Iterator<Item = &Grant> {
+        self.requested.iter()
+    }
+
+    /// The grants of which at least a part is held.
+    pub fn held(&self) -> impl Iterator<Item = &Grant> {
+        self.requested().filter(|grant| !self.is_denied(grant))
+    }
+
+    pub fn denials(&self) -> &[Denial] {
+        &self.denials
+    }
+
+    /// The hosts that may receive a secret.
+    pub fn secret_hosts(&self, name: &str) -> &[Endpoint] {
+        self.secret_hosts.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// One line for each thing that a person approves. A secret has one for each of its hosts.
+    pub fn terms(&self) -> BTreeSet<String> {
+        let secrets = self
+            .secret_hosts
+            .iter()
+            .filter(|(name, _)| self.allows(&Grant::Secret((*name).clone())))
+            .flat_map(|(name, hosts)| hosts.iter().map(move |host| format!("secret:{name}@{host}")));
+        self.held().map(Grant::to_string).chain(secrets).collect()
+    }
+
+    pub fn allows(&self, needed: &Grant) -> bool {
+        !self.is_denied(needed) && self.held().any(|grant| grant.covers(needed))
+    }
+
+    /// Refuses, naming the grant that is lacking.
+    pub fn require(&self, needed: &Grant) -> Result<(), Diagnostic> {
+        if self.allows(needed) {
+            return Ok(());
+        }
+        let was_requested = self.requested().any(|grant| grant.covers(needed));
+        let help = match needed.as_request() {
+            Some(line) if !was_requested => format!("ask for it in extension.toml, under [capabilities]: {line}"),
+            _ => "the extension asks for it, but it is withheld here".to_owned(),
+        };
+        Err(Diagnostic::error(Code::NotGranted, format!("the grant `{needed}` is lacking")).help(help))
+    }
+
+    /// Refuses an address on this machine or its network that a granted name led to, unless a grant spells it out.
+    pub fn require_address(&self, name: &Endpoint, address: IpAddr) -> Result<(), Diagnostic> {
+        let address = address.to_canonical();
+        let spelled = |host: &str| Endpoint::at(host, name.port()).is_some_and(|it| self.allows(&Grant::Net(it)));
+        if is_public(address) || spelled(&address.to_string()) || (address.is_loopback() && spelled("localhost")) {
+            return Ok(());
+        }
+        let needed = Endpoint::at(&address.to_string(), name.port()).unwrap_or_else(|| name.clone());
+        let message =
+            format!("{} leads to the private address {address}, and the grant `net:{needed}` is lacking", name.host());
+        Err(Diagnostic::error(Code::NotGranted, message).help("a private address has to be spelled out under `net`"))
+    }
+
+    fn is_denied(&self, needed: &Grant) -> bool {
+        self.denials.iter().any(|denial| match (denial, needed) {
+            // Writing includes reading, so what may not be read may not be written. The reverse does not hold.
+            (Denial::Kind("read"), Grant::Write(_)) => true,
+            (Denial::Grant(Grant::Read(denied)), Grant::Write(path)) => denied.contains(path),
+            (Denial::Grant(Grant::Write(_)), Grant::Read(_)) => false,
+            (Denial::Kind(kind), _) => *kind == needed.kind(),
+            (Denial::Grant(denied), _) => denied.covers(needed),
+        })
+    }
+}
+
+impl FromStr for Denial {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
+        match Grant::unscoped().map(|grant| grant.kind()).chain(Grant::SCOPED_KINDS).find(|kind| *kind == text) {
+            Some(kind) => Ok(Self::Kind(kind)),
+            None => text.parse().map(Self::Grant),
+        }
+    }
+}

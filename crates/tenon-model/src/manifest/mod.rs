@@ -1,0 +1,116 @@
+//! `extension.toml`.
+
+mod capabilities;
+mod reader;
+mod tools;
+
+use semver::Version;
+use toml_edit::Document;
+
+use self::reader::{Reader, Table};
+pub use self::tools::ProgramTool;
+use crate::{ApiVersion, Code, Diagnostic, ExtensionId, Grants, Location, Problems, RelativePath};
+
+pub const MANIFEST_FILE: &str = "extension.toml";
+
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    pub id: ExtensionId,
+    pub version: Version,
+    pub description: String,
+    pub non_goals: Vec<String>,
+    /// The entry module, and the line that names it. A package without one is declarative.
+    pub main: Option<(RelativePath, Location)>,
+    pub capabilities: Grants,
+    pub tools: Vec<ProgramTool>,
+}
+
+const EXTENSION_KEYS: &[&str] =
+    &["id", "version", "api", "description", "non_goals", "main", "license", "repository", "keywords", "exclude"];
+
+impl Manifest {
+    /// Reads as much as can be read, so that a check can go on to the code. If there are errors among the problems,
+    /// the manifest holds stand-ins, and must not be run.
+    pub fn read(text: &str) -> (Self, Problems) {
+        let mut reader = Reader::new(text);
+        let mut manifest = Self {
+            id: ExtensionId::nearest(""),
+            version: Version::new(0, 0, 0),
+            description: String::new(),
+            non_goals: Vec::new(),
+            main: None,
+            capabilities: Grants::default(),
+            tools: Vec::new(),
+        };
+        match Document::parse(text) {
+            Ok(document) => manifest.read_root(&reader.root(document.as_table()), &mut reader),
+            Err(error) => {
+                let problem = Diagnostic::error(Code::ManifestSyntax, format!("this is not TOML: {}", error.message()));
+                reader
+                    .report(&reader.locate(error.span()), problem.help("mend that line; text goes in straight quotes"));
+            }
+        }
+        reader.problems.sort();
+        (manifest, reader.problems)
+    }
+
+    fn read_root(&mut self, root: &Table<'_>, reader: &mut Reader) {
+        reader.only(root, &["extension", "capabilities", "tools"]);
+        let example = "an [extension] table with id, version, api and description";
+        if let Some(table) = reader.require(root, "extension", example).and_then(|field| reader.table(field)) {
+            self.read_extension(&table, reader);
+        }
+        if let Some(table) = root.get("capabilities").and_then(|field| reader.table(field)) {
+            self.capabilities = capabilities::read(&table, reader);
+        }
+        if let Some(table) = root.get("tools").and_then(|field| reader.table(field)) {
+            self.tools =
+                table.fields.iter().filter_map(|field| tools::read(field, &self.capabilities, reader)).collect();
+        }
+    }
+
+    fn read_extension(&mut self, table: &Table<'_>, reader: &mut Reader) {
+        reader.only(table, EXTENSION_KEYS);
+        if let Some(id) = reader.require(table, "id", "id = \"you.name\"").and_then(|it| reader.parse(it, str::parse)) {
+            self.id = id;
+        }
+        let field = reader.require(table, "version", "version = \"0.1.0\"");
+        if let Some(version) = field.and_then(|field| reader.parse(field, version)) {
+            self.version = version;
+        }
+        if let Some(field) = reader.require(table, "api", &format!("api = \"{}\"", ApiVersion::CURRENT)) {
+            reader.parse(field, str::parse::<ApiVersion>);
+        }
+        let field = reader.require(table, "description", "description = \"What it does, and for whom.\"");
+        self.description = field.and_then(|field| reader.parse(field, description)).unwrap_or_default();
+        self.non_goals = table.get("non_goals").and_then(|field| reader.strings(field)).unwrap_or_default();
+        self.main = table.get("main").and_then(|field| Some((reader.parse(field, entry)?, field.at.clone())));
+        for field in &table.fields {
+            match field.key {
+                "license" | "repository" => drop(reader.string(field)),
+                "keywords" | "exclude" => drop(reader.strings(field)),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn version(text: &str) -> Result<Version, Diagnostic> {
+    text.parse().map_err(|error| {
+        Diagnostic::error(Code::Version, format!("{text:?} is not a SemVer version: {error}"))
+            .help("write three numbers, such as \"1.2.0\"")
+    })
+}
+
+fn description(text: &str) -> Result<String, Diagnostic> {
+    Some(text.trim().to_owned()).filter(|text| !text.is_empty()).ok_or_else(|| {
+        Diagnostic::error(Code::ManifestValue, "the description is empty").help("say in a sentence what it does")
+    })
+}
+
+fn entry(text: &str) -> Result<RelativePath, Diagnostic> {
+    RelativePath::new(text).filter(|path| *path != RelativePath::root() && !text.contains('\\')).ok_or_else(|| {
+        Diagnostic::error(Code::ManifestValue, format!("{text:?} is not a file inside the package"))
+            .help("write a relative path with /, such as \"src/index.ts\"")
+    })
+}

@@ -1,0 +1,170 @@
+//! Takes typed values out of a TOML document, and notes each problem with its line instead of stopping at the first.
+
+use std::ops::Range;
+
+use serde_json::Value;
+use toml_edit::{Item, TableLike};
+
+use super::MANIFEST_FILE;
+use crate::{Code, Diagnostic, Location, Problems, did_you_mean};
+
+pub(super) struct Reader {
+    line_starts: Vec<usize>,
+    pub(super) problems: Problems,
+}
+
+/// A key with its value.
+pub(super) struct Field<'a> {
+    pub(super) key: &'a str,
+    /// The dotted path to the key, for messages.
+    path: String,
+    item: &'a Item,
+    pub(super) at: Location,
+}
+
+pub(super) struct Table<'a> {
+    path: String,
+    at: Location,
+    pub(super) fields: Vec<Field<'a>>,
+}
+
+impl Field<'_> {
+    pub(super) fn is_table(&self) -> bool {
+        self.item.is_table_like()
+    }
+}
+
+impl<'a> Table<'a> {
+    pub(super) fn get(&self, key: &str) -> Option<&Field<'a>> {
+        self.fields.iter().find(|field| field.key == key)
+    }
+}
+
+impl Reader {
+    pub(super) fn new(text: &str) -> Self {
+        let line_starts = text.match_indices('\n').map(|(offset, _)| offset + 1).collect();
+        Self { line_starts, problems: Problems::default() }
+    }
+
+    pub(super) fn locate(&self, span: Option<Range<usize>>) -> Location {
+        let offset = span.map_or(0, |span| span.start);
+        let line = self.line_starts.partition_point(|start| *start <= offset) as u32 + 1;
+        Location { file: MANIFEST_FILE.to_owned(), line }
+    }
+
+    pub(super) fn report(&mut self, at: &Location, problem: Diagnostic) {
+        self.problems.push(problem.at(at));
+    }
+
+    pub(super) fn keep<T>(&mut self, at: &Location, result: Result<T, Diagnostic>) -> Option<T> {
+        result.map_err(|problem| self.report(at, problem)).ok()
+    }
+
+    pub(super) fn root<'a>(&self, table: &'a dyn TableLike) -> Table<'a> {
+        self.open(table, String::new(), self.locate(None))
+    }
+
+    pub(super) fn table<'a>(&mut self, field: &Field<'a>) -> Option<Table<'a>> {
+        let table = self.expect(field, field.item.as_table_like(), "a table")?;
+        Some(self.open(table, field.path.clone(), field.at.clone()))
+    }
+
+    /// Refuses every key but those known: a misspelt one would otherwise be ignored in silence.
+    pub(super) fn only(&mut self, table: &Table<'_>, known: &[&str]) {
+        for field in table.fields.iter().filter(|field| !known.contains(&field.key)) {
+            let help = match did_you_mean(field.key, known.iter().copied()) {
+                Some(key) => format!("did you mean `{key}`?"),
+                None => format!("the keys here are {}", known.join(", ")),
+            };
+            let message = format!("`{}` is not a key that this Tenon knows", field.path);
+            self.report(&field.at, Diagnostic::error(Code::ManifestKey, message).help(help));
+        }
+    }
+
+    pub(super) fn require<'t, 'a>(&mut self, table: &'t Table<'a>, key: &str, example: &str) -> Option<&'t Field<'a>> {
+        let field = table.get(key);
+        if field.is_none() {
+            let place = if table.path.is_empty() { "the manifest".to_owned() } else { format!("[{}]", table.path) };
+            let problem = Diagnostic::error(Code::ManifestKey, format!("{place} has no `{key}`"));
+            self.report(&table.at, problem.help(format!("add {example}")));
+        }
+        field
+    }
+
+    pub(super) fn string<'a>(&mut self, field: &Field<'a>) -> Option<&'a str> {
+        self.expect(field, field.item.as_str(), "a string in quotes")
+    }
+
+    pub(super) fn parse<T>(&mut self, field: &Field<'_>, parse: impl Fn(&str) -> Result<T, Diagnostic>) -> Option<T> {
+        let text = self.string(field)?;
+        self.keep(&field.at, parse(text))
+    }
+
+    pub(super) fn boolean(&mut self, field: &Field<'_>) -> Option<bool> {
+        self.expect(field, field.item.as_bool(), "true or false")
+    }
+
+    pub(super) fn positive(&mut self, field: &Field<'_>) -> Option<u64> {
+        let number = field.item.as_integer().and_then(|number| u64::try_from(number).ok());
+        self.expect(field, number.filter(|number| *number > 0), "a whole number above 0")
+    }
+
+    pub(super) fn exit_codes(&mut self, field: &Field<'_>) -> Option<Vec<i32>> {
+        let code = |value: &toml_edit::Value| u8::try_from(value.as_integer()?).ok().map(i32::from);
+        let codes =
+            field.item.as_array().filter(|list| !list.is_empty()).and_then(|list| list.iter().map(code).collect());
+        self.expect(field, codes, "a list of exit codes from 0 to 255, such as [0, 1]")
+    }
+
+    pub(super) fn strings(&mut self, field: &Field<'_>) -> Option<Vec<String>> {
+        self.parse_each(field, |text| Ok(text.to_owned()))
+    }
+
+    /// Gives the entries of a list of strings that parse, and reports the others on their own lines.
+    pub(super) fn parse_each<T>(
+        &mut self,
+        field: &Field<'_>,
+        parse: impl Fn(&str) -> Result<T, Diagnostic>,
+    ) -> Option<Vec<T>> {
+        let list = field.item.as_array().filter(|list| list.iter().all(toml_edit::Value::is_str));
+        let list = self.expect(field, list, "a list of strings, such as [\"one\", \"two\"]")?;
+        Some(list.iter().filter_map(|value| self.keep(&self.locate(value.span()), parse(value.as_str()?))).collect())
+    }
+
+    pub(super) fn json_object(&mut self, field: &Field<'_>, what: &str) -> Option<Value> {
+        let value = field.item.clone().into_value().ok().as_ref().map(json);
+        self.expect(field, value.filter(Value::is_object), what)
+    }
+
+    fn open<'a>(&self, table: &'a dyn TableLike, path: String, at: Location) -> Table<'a> {
+        let fields = table.iter().map(|(key, item)| Field {
+            key,
+            path: if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") },
+            item,
+            at: self.locate(table.get_key_value(key).and_then(|(key, _)| key.span())),
+        });
+        Table { fields: fields.collect(), path, at }
+    }
+
+    fn expect<T>(&mut self, field: &Field<'_>, value: Option<T>, what: &str) -> Option<T> {
+        if value.is_none() {
+            let problem = Diagnostic::error(Code::ManifestValue, format!("`{}` has the wrong form", field.path));
+            self.report(&field.at, problem.help(format!("write {what}")));
+        }
+        value
+    }
+}
+
+/// The TOML parser bounds nesting, so this recursion is bounded too.
+fn json(value: &toml_edit::Value) -> Value {
+    use toml_edit::Value as Toml;
+    match value {
+        Toml::String(text) => text.value().as_str().into(),
+        Toml::Integer(number) => (*number.value()).into(),
+        Toml::Float(number) => (*number.value()).into(),
+        Toml::Boolean(flag) => (*flag.value()).into(),
+        Toml::Datetime(time) => time.value().to_string().into(),
+        Toml::Array(list) => list.iter().map(json).collect(),
+        Toml::InlineTable(table) => table.iter().map(|(key, value)| (key, json(value))).collect(),
+    }
+}

@@ -1,0 +1,28 @@
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use tenon_model::limits::MESSAGE_BYTES;
+use tenon_model::protocol::{Frame, FrameError, LENGTH_BYTES, body_length};
+
+#[test]
+fn a_frame_is_refused_past_the_limit_on_both_sides() {
+    let overhead = 2 * LENGTH_BYTES + "null".len();
+    let frame = |size| Frame { message: Value::Null, blobs: vec![vec![0; size]] }.encode();
+    assert!(frame(MESSAGE_BYTES - overhead).is_ok());
+    assert!(matches!(frame(MESSAGE_BYTES - overhead + 1), Err(FrameError::TooLarge)));
+    assert!(body_length((MESSAGE_BYTES as u32).to_le_bytes()).is_ok());
+    assert!(matches!(body_length((MESSAGE_BYTES as u32 + 1).to_le_bytes()), Err(FrameError::TooLarge)));
+}
+
+proptest! {
+    #![proptest_config(crate::seeded())]
+
+    #[test]
+    fn a_frame_comes_back_whole_and_never_when_cut(text: String, blobs: Vec<Vec<u8>>, cut: prop::sample::Index) {
+        let frame = Frame { message: json!({ "text": text }), blobs };
+        let bytes = frame.encode().unwrap();
+        let body = &bytes[LENGTH_BYTES..];
+        prop_assert_eq!(body_length(*bytes.first_chunk().unwrap()).unwrap(), body.len());
+        prop_assert_eq!(&Frame::decode(body).unwrap(), &frame);
+        prop_assert_ne!(Frame::decode(&body[..cut.index(body.len())]).ok(), Some(frame));
+    }
+}
