@@ -139,6 +139,11 @@ impl Problems {
         result.map_err(|problems| self.0.extend(problems.into().0)).ok()
     }
 
+    /// The one to report where there is room for only one.
+    pub fn into_first(self) -> Diagnostic {
+        self.0.into_iter().next().unwrap_or_else(|| Diagnostic::error(Code::WorkerFailed, "no reason was given"))
+    }
+
     /// Errors first, and each kind in the order of the files.
     pub fn sort(&mut self) {
         self.0.sort_by(|a, b| (a.severity, &a.file, a.line).cmp(&(b.severity, &b.file, b.line)));

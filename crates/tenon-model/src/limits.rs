@@ -15,10 +15,13 @@ pub const MESSAGE_BYTES: usize = 32 * MIB;
 pub const PAYLOAD_BYTES: usize = MESSAGE_BYTES - 64 * KIB;
 pub const PROGRAM_OUTPUT_BYTES: usize = 8 * MIB;
 pub const MANIFEST_BYTES: usize = MIB;
+pub const SECRET_BYTES: usize = 16 * KIB;
 pub const PACKAGE_BYTES: usize = 128 * MIB;
 pub const PACKAGE_FILES: usize = 10_000;
 pub const NESTING: usize = 64;
 pub const NESTED_CALLS: usize = 8;
+/// Calls under way below one outer call. Each may take a worker, and none can wait for another.
+pub const NESTED_CALLS_UNDER_WAY: usize = 64;
 pub const WORKERS: usize = 8;
 /// Requests to the host that one call has under way. More wait their turn, in the worker.
 pub const REQUESTS_UNDER_WAY: usize = 16;

@@ -6,7 +6,7 @@ use serde_json::Value;
 pub struct ToolResult {
     /// What a model reads: the text that the tool returned, or else its value as JSON.
     pub text: String,
-    /// The result, unless it is text or had to be cut.
+    /// The result, unless it is text. If the text had to be cut, only a declared output is kept here.
     pub value: Option<Value>,
     pub images: Vec<Image>,
 }

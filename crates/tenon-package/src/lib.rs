@@ -1,0 +1,19 @@
+//! Packages on disk, and what Tenon's home keeps about them. It runs nothing.
+//!
+//! This crate is internal to Tenon, and its API may change in any release.
+
+mod approvals;
+mod build;
+mod contents;
+mod folder;
+mod home;
+mod package;
+mod secrets;
+mod stored;
+
+pub use approvals::Approval;
+pub use build::{Build, BuildCache, Sources};
+pub use folder::{Folder, read_regular_file};
+pub use home::Home;
+pub use package::Package;
+pub use secrets::SecretStore;

@@ -1,0 +1,67 @@
+//! Small JSON records in Tenon's home: versioned, private to the user, and replaced whole or not at all.
+
+use std::fs::{self, DirBuilder, File};
+use std::io::{self, ErrorKind, Write};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use tempfile::NamedTempFile;
+use tenon_model::{Code, Diagnostic};
+
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    format: u32,
+    #[serde(flatten)]
+    record: T,
+}
+
+/// `None` if there is no such file.
+pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Diagnostic> {
+    let bytes = match fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        result => result.map_err(|error| Diagnostic::io("read", path, &error))?,
+    };
+    // The parser's own words could quote a secret.
+    let damaged = |_| {
+        Diagnostic::error(Code::StoredFormat, format!("{} is damaged", path.display()))
+            .help("restore it from a backup, or delete it to start afresh")
+    };
+    let Versioned { format, record } =
+        serde_json::from_slice::<Versioned<serde_json::Value>>(&bytes).map_err(damaged)?;
+    if format > FORMAT {
+        let message = format!("{} has format {format}, and this Tenon reads up to {FORMAT}", path.display());
+        return Err(Diagnostic::error(Code::StoredFormat, message).help("upgrade Tenon"));
+    }
+    serde_json::from_value(record).map(Some).map_err(damaged)
+}
+
+pub(crate) fn write<T: Serialize>(path: &Path, record: &T) -> Result<(), Diagnostic> {
+    let write = || {
+        let bytes = serde_json::to_vec_pretty(&Versioned { format: FORMAT, record })?;
+        let staged = stage(path, &[&bytes, b"\n"])?;
+        staged.as_file().sync_all()?;
+        staged.persist(path)?;
+        File::open(parent(path))?.sync_all()
+    };
+    write().map_err(|error| Diagnostic::io("write", path, &error))
+}
+
+/// Writes the parts to a new private file beside `path`, ready to take its place.
+pub(crate) fn stage(path: &Path, parts: &[&[u8]]) -> io::Result<NamedTempFile> {
+    create_private_folder(parent(path))?;
+    let mut staged = NamedTempFile::new_in(parent(path))?;
+    parts.iter().try_for_each(|part| staged.write_all(part))?;
+    Ok(staged)
+}
+
+pub(crate) fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().unwrap_or(path)
+}

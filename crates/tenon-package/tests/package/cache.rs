@@ -1,0 +1,45 @@
+use std::fs;
+
+use tenon_model::protocol::ImportKind;
+use tenon_package::{Build, BuildCache, Sources};
+
+use crate::{MANIFEST, Scratch};
+
+/// Caches a build that imported `./util`, makes a change, and says whether the build is still used.
+fn survives(compiler: &str, change: impl FnOnce(&Scratch)) -> bool {
+    let scratch = Scratch::new(&[("src/util.js", "one")]);
+    let package = scratch.package();
+    let sources = Sources::new(&package.folder);
+    sources.read(&sources.resolve("./util", "src/index.ts", ImportKind::Import).unwrap().unwrap()).unwrap();
+    let build = Build { image: b"image".to_vec(), ..Build::default() };
+    BuildCache::new(&scratch.home(), &package, "first").put(&sources, &build);
+    change(&scratch);
+    let cached = BuildCache::new(&scratch.home(), &scratch.package(), compiler).get();
+    cached.inspect(|build| assert_eq!(build.image, b"image")).is_some()
+}
+
+#[test]
+fn a_build_outlives_changes_that_do_not_touch_it() {
+    assert!(survives("first", |_| {}));
+    assert!(survives("first", |scratch| scratch.write("README.md", "new")));
+    assert!(survives("first", |scratch| scratch.write("src/util.js", "one")));
+}
+
+#[test]
+fn a_build_ends_with_any_change_to_what_went_into_it() {
+    assert!(!survives("second", |_| {}));
+    assert!(!survives("first", |scratch| scratch.write("src/util.js", "two")));
+    assert!(!survives("first", |scratch| scratch.write("src/util.ts", "now found first")));
+    assert!(!survives("first", |scratch| fs::remove_file(scratch.path("src/util.js")).unwrap()));
+    assert!(!survives("first", |scratch| scratch.write("extension.toml", &format!("{MANIFEST}\n"))));
+}
+
+#[test]
+fn a_damaged_image_is_not_used() {
+    assert!(!survives("first", |scratch| {
+        let entry = fs::read_dir(scratch.path("../home/cache/builds")).unwrap().next().unwrap().unwrap().path();
+        let mut bytes = fs::read(&entry).unwrap();
+        *bytes.last_mut().unwrap() ^= 1;
+        fs::write(entry, bytes).unwrap();
+    }));
+}
