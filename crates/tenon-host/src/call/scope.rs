@@ -1,0 +1,131 @@
+//! One call of one extension while it is under way: whose rights its requests are held to, and until when.
+
+use std::time::Duration;
+
+use futures_util::future::{BoxFuture, FutureExt};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tenon_model::limits::{NESTED_CALLS, NESTED_CALLS_UNDER_WAY};
+use tenon_model::protocol::{CallContext, Progress, Request, Target, ToWorker};
+use tenon_model::{Code, Diagnostic, Effect, Grant, Problems};
+use tokio::sync::SemaphorePermit;
+
+use super::{Caller, tool_reply};
+use crate::Host;
+use crate::host::Roster;
+use crate::member::Member;
+use crate::worker::{Answer, Deadline, Done, Service, cancelled};
+
+pub(crate) struct Scope<'a> {
+    host: &'a Host,
+    pub(crate) roster: &'a Roster,
+    pub(crate) member: &'a Member,
+    pub(crate) caller: &'a Caller,
+    /// A call of effect `read` holds no `write` grant.
+    pub(crate) effect: Effect,
+    limit: Duration,
+    deadline: Mutex<Deadline>,
+}
+
+impl<'a> Scope<'a> {
+    pub(crate) fn new(host: &'a Host, member: &'a Member, caller: &'a Caller, effect: Effect, limit: Duration) -> Self {
+        Self { host, roster: &host.0, member, caller, effect, limit, deadline: Mutex::new(deadline(limit)) }
+    }
+
+    /// Waits for its turn. A nested call takes none, or it could wait for ever on the call that it is inside of.
+    pub(crate) async fn take_place(&self) -> Result<Option<SemaphorePermit<'a>>, Diagnostic> {
+        if self.caller.depth > 0 {
+            return Ok(None);
+        }
+        self.caller.cancel.run_until_cancelled(self.member.pool.place()).await.ok_or_else(cancelled)
+    }
+
+    /// The time spent waiting for a turn, or for a worker to load, is not the call's own.
+    pub(crate) fn start_clock(&self) -> Deadline {
+        let mut current = self.deadline.lock();
+        *current = deadline(self.limit);
+        *current
+    }
+
+    pub(crate) async fn run_in_worker(&self, target: Target, input: Value) -> Result<Done, Diagnostic> {
+        let _place = self.take_place().await?;
+        let mut worker = match self.member.pool.take() {
+            Some(worker) => worker,
+            None => self.member.extension.start_worker(&self.roster.runtime).await?,
+        };
+        let context = CallContext {
+            session: self.caller.session.clone(),
+            workspace: self.roster.workspace.path().to_string_lossy().into_owned(),
+            config: self.member.config.clone(),
+        };
+        self.start_clock();
+        let done = worker.run(ToWorker::Call { target, input, context }.into(), self, &self.caller.cancel).await;
+        self.member.pool.give_back(worker);
+        done.map_err(Problems::into_first)
+    }
+
+    async fn serve(&self, request: Request, blob: Option<Vec<u8>>) -> Result<Answer, Diagnostic> {
+        match request {
+            Request::ReadFile { path } => self.read_file(path).await,
+            Request::WriteFile { path } => self.write_file(path, blob.unwrap_or_default()).await,
+            Request::ListFiles { glob } => self.list_files(glob).await,
+            Request::RemoveFile { path } => self.remove_file(path).await,
+            Request::Asset { path } => self.asset(&path),
+            Request::Env { name } => self.variable(name),
+            Request::Secret { name } => self.secret(name),
+            Request::Fetch(fetch) => self.fetch(fetch, blob).await,
+            Request::Run(run) => self.run(run, blob.unwrap_or_default()).await,
+            Request::CallTool { name, input } => self.call_tool(name, input).await,
+            Request::Resolve { .. } | Request::Source { .. } | Request::Test(_) => {
+                Err(Diagnostic::error(Code::NotGranted, "only a test can do that")
+                    .help("keep \"tenon/test\" to tests/"))
+            }
+        }
+    }
+
+    async fn call_tool(&self, name: String, input: Value) -> Result<Answer, Diagnostic> {
+        // The grant is for the tool, by whichever of its spellings it is called.
+        let name = self.host.tool(&name).map_or(name, |tool| tool.name.clone());
+        self.member.grants.require(&Grant::Call(name.clone()))?;
+        let too_many =
+            |message: String| Diagnostic::error(Code::Limit, message).help("look for tools that call each other");
+        if self.caller.depth == NESTED_CALLS {
+            return Err(too_many(format!("calls are nested over the limit of {NESTED_CALLS} deep")));
+        }
+        let crowded = |_| too_many(format!("nested calls are over the limit of {NESTED_CALLS_UNDER_WAY} at a time"));
+        let _counted = self.caller.nested.try_acquire().map_err(crowded)?;
+        let inner = Caller { depth: self.caller.depth + 1, progress: None, ..self.caller.clone() };
+        Ok(tool_reply(self.host.call(&name, input, &inner).await))
+    }
+}
+
+impl Service for Scope<'_> {
+    fn answer(&self, request: Request, blobs: Vec<Vec<u8>>) -> BoxFuture<'_, Result<Answer, Diagnostic>> {
+        let answer = self.serve(request, blobs.into_iter().next());
+        answer.map(|answer| answer.map_err(|problem| super::result::tidy_problem(self.roster, problem))).boxed()
+    }
+
+    fn deadline(&self) -> Deadline {
+        *self.deadline.lock()
+    }
+
+    fn log(&self, text: &str) {
+        let mut text = text.to_owned();
+        self.roster.vault.redactor().text(&mut text);
+        (self.roster.settings.log)(self.member.extension.id(), &text);
+    }
+
+    fn progress(&self, mut progress: Progress) {
+        const LONGEST_MESSAGE: usize = 1024;
+        let Some(report) = &self.caller.progress else { return };
+        if let Some(message) = &mut progress.message {
+            self.roster.vault.redactor().text(message);
+            message.truncate(message.floor_char_boundary(LONGEST_MESSAGE));
+        }
+        report(progress);
+    }
+}
+
+fn deadline(limit: Duration) -> Deadline {
+    Deadline::after(limit, "the call", "look for an endless loop or wait, or have it do less at a time")
+}

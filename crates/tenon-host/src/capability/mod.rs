@@ -1,0 +1,17 @@
+//! What an extension can ask of the host: one module for each capability. Each checks its grant before it has any
+//! effect.
+
+mod asset;
+mod environment;
+mod files;
+mod net;
+mod program;
+mod redactor;
+mod secrets;
+mod stand_ins;
+
+pub(crate) use files::Workspace;
+pub(crate) use net::Clients;
+pub(crate) use program::Launch;
+pub(crate) use secrets::Vault;
+pub use stand_ins::StandIns;

@@ -1,0 +1,53 @@
+//! What a test puts in place of the network and of programs. Grants are checked before it is asked.
+
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+use tenon_model::protocol::{CannedProgram, HostOptions, RecordedRequest};
+use tenon_model::{Code, Diagnostic};
+use url::Url;
+
+use super::net::{Outgoing, Received};
+
+pub struct StandIns {
+    pub(super) programs: BTreeMap<String, CannedProgram>,
+    responses: BTreeMap<String, Received>,
+    requests: Mutex<Vec<RecordedRequest>>,
+}
+
+impl StandIns {
+    /// `bodies` are the blobs that came with the options.
+    pub fn new(options: &HostOptions, bodies: &[Vec<u8>]) -> Result<Self, Diagnostic> {
+        let mut responses = BTreeMap::new();
+        for (key, canned) in &options.http {
+            let parsed = key.trim().split_once(' ').and_then(|(method, url)| Some((method, Url::parse(url).ok()?)));
+            let (method, url) = parsed.ok_or_else(|| {
+                Diagnostic::error(Code::Invalid, format!("{key:?} is not a key for `http`"))
+                    .help("write the method and the URL, as in \"GET https://api.example.com/items\"")
+            })?;
+            let headers = canned.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect();
+            let body = bodies.get(canned.body).cloned().unwrap_or_default();
+            responses
+                .insert(format!("{} {url}", method.to_uppercase()), Received { status: canned.status, headers, body });
+        }
+        Ok(Self { programs: options.programs.clone(), responses, requests: Mutex::default() })
+    }
+
+    pub fn requests(&self) -> Vec<RecordedRequest> {
+        self.requests.lock().clone()
+    }
+
+    pub(super) fn respond(&self, request: &Outgoing) -> Result<Received, Diagnostic> {
+        self.requests.lock().push(RecordedRequest {
+            method: request.method.to_string(),
+            url: request.url.to_string(),
+            headers: request.headers.iter().map(|(name, value)| (name.to_lowercase(), value.clone())).collect(),
+            body: String::from_utf8_lossy(request.body.as_deref().unwrap_or_default()).into_owned(),
+        });
+        let key = format!("{} {}", request.method, request.url);
+        self.responses.get(&key).cloned().ok_or_else(|| {
+            Diagnostic::error(Code::Network, format!("a test reaches no network, and has no answer for {key:?}"))
+                .help("add one under that key, in memoryHost({ http })")
+        })
+    }
+}

@@ -1,0 +1,162 @@
+//! Loads a package: compiles its code, learns its contract in a worker with no grants, and caches both.
+
+mod compile;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use futures_util::future::{BoxFuture, FutureExt};
+use serde_json::Value;
+use tenon_model::protocol::{CapabilityUse, Frame, Request, Role, ToWorker};
+use tenon_model::{Code, Contract, Diagnostic, ExtensionId, Grants, Problems, RelativePath};
+use tenon_package::{Build, BuildCache, Package, Sources};
+use tokio_util::sync::CancellationToken;
+
+pub use self::compile::compile;
+use crate::Runtime;
+use crate::schema::Schema;
+use crate::worker::{Answer, Deadline, Service, Worker, decode, refuse_while_loading};
+
+/// A package that loads. Nothing has been granted to it yet.
+#[derive(Clone)]
+pub struct Extension {
+    package: Arc<Package>,
+    build: Arc<Build>,
+}
+
+/// As much as could be learned of a package, and all that is wrong with it.
+pub struct Examined {
+    /// Not to be run if there is an error among the problems.
+    pub extension: Extension,
+    /// Whether the contract has what the code registers, and not only what the manifest does.
+    pub is_complete: bool,
+    pub problems: Problems,
+}
+
+impl Runtime {
+    /// Starts no worker if the package is unchanged since it was last loaded.
+    pub async fn load(&self, folder: &Path) -> Result<Extension, Problems> {
+        let Examined { extension, mut problems, .. } = self.examine(folder).await?;
+        problems.0.retain(Diagnostic::is_error);
+        if problems.has_errors() { Err(problems) } else { Ok(extension) }
+    }
+
+    #[doc(hidden)]
+    pub async fn examine(&self, folder: &Path) -> Result<Examined, Diagnostic> {
+        let (package, mut problems) = Package::read(folder)?;
+        let cache = BuildCache::new(&self.home, &package, &self.compiler());
+        let (build, is_complete) = match cache.get() {
+            Some(build) => (build, true),
+            None => {
+                let sources = Sources::new(&package.folder);
+                let built = problems.keep(self.build(&package, &sources).await);
+                let is_complete = built.is_some();
+                let mut build = built.unwrap_or_default();
+                build.contract.tools.extend(package.manifest.tools.iter().map(|it| it.tool.clone()));
+                problems.extend(schema_problems(&build.contract));
+                if !problems.has_errors() {
+                    cache.put(&sources, &build);
+                }
+                (build, is_complete)
+            }
+        };
+        problems.extend(build.contract.name_problems().0);
+        problems.sort();
+        Ok(Examined { extension: Extension { package: package.into(), build: build.into() }, is_complete, problems })
+    }
+
+    async fn build(&self, package: &Package, sources: &Sources) -> Result<Build, Problems> {
+        let Some((main, named_at)) = &package.manifest.main else { return Ok(Build::default()) };
+        if !package.folder.handle().is_file(main) {
+            let problem =
+                Diagnostic::error(Code::Import, format!("`main` names {main}, and the package has no such file"));
+            return Err(problem.at(named_at).help("check the path and its letter case").into());
+        }
+        let mut worker = Worker::start(self).await?;
+        let (built, image) = compile(&mut worker, sources, main).await?;
+        let contract = decode(load(&mut worker, main, image.clone()).await?)?;
+        Ok(Build { contract, built, image })
+    }
+}
+
+impl Extension {
+    pub fn id(&self) -> &ExtensionId {
+        &self.package.manifest.id
+    }
+
+    pub fn package(&self) -> &Package {
+        &self.package
+    }
+
+    pub fn contract(&self) -> &Contract {
+        &self.build.contract
+    }
+
+    /// All that it asks for.
+    pub fn requested(&self) -> Grants {
+        self.contract().requested(&self.package.manifest.capabilities)
+    }
+
+    #[doc(hidden)]
+    pub fn capability_uses(&self) -> &[CapabilityUse] {
+        &self.build.built.uses
+    }
+
+    /// A new worker with the extension's code loaded.
+    pub(crate) async fn start_worker(&self, runtime: &Runtime) -> Result<Worker, Diagnostic> {
+        let main = self.package.manifest.main.as_ref().map_or_else(RelativePath::root, |(main, _)| main.clone());
+        let mut worker = Worker::start(runtime).await?;
+        load(&mut worker, &main, self.build.image.clone()).await?;
+        Ok(worker)
+    }
+}
+
+/// Evaluates the image, and gives the contract that it registers.
+async fn load(worker: &mut Worker, main: &RelativePath, image: Vec<u8>) -> Result<Value, Diagnostic> {
+    let job = Frame { message: ToWorker::Load { role: Role::Extension }, blobs: vec![image] };
+    let loaded = worker.run(job, &Loading(Deadline::for_loading()), &CancellationToken::new()).await;
+    let problem = match loaded {
+        Ok(done) if worker.is_ready() => return Ok(done.value),
+        Ok(_) => Diagnostic::error(Code::Load, "the module leaves work running once it has loaded")
+            .help("await it, or move it into a handler"),
+        Err(problems) => problems.into_first(),
+    };
+    let code = if problem.code == Code::Exception { Code::Load } else { problem.code };
+    let file = problem.file.clone().or_else(|| Some(main.to_string()));
+    Err(Diagnostic { code, file, ..problem })
+}
+
+struct Loading(Deadline);
+
+impl Service for Loading {
+    fn answer(&self, _: Request, _: Vec<Vec<u8>>) -> BoxFuture<'_, Result<Answer, Diagnostic>> {
+        async { Err(refuse_while_loading()) }.boxed()
+    }
+
+    fn deadline(&self) -> Deadline {
+        self.0
+    }
+}
+
+fn schema_problems(contract: &Contract) -> Vec<Diagnostic> {
+    let flaw = |what: String, schema: &Value| {
+        let message = format!("the schema of {what} is not valid: {}", Schema::new(schema.clone()).flaw()?);
+        Some(
+            Diagnostic::error(Code::Schema, message).help("mend that keyword; a $ref may only point inside its schema"),
+        )
+    };
+    let mut problems: Vec<_> = contract.config.iter().filter_map(|it| flaw("the config".to_owned(), it)).collect();
+    for tool in &contract.tools {
+        let rootless = (tool.input["type"] != "object").then(|| {
+            Diagnostic::error(
+                Code::Schema,
+                format!("the input of {} is not an object, and agents send no other", tool.name),
+            )
+            .help("wrap it, as in s.object({ value: ... })")
+        });
+        let input = flaw(format!("{}'s input", tool.name), &tool.input);
+        let output = tool.output.as_ref().and_then(|schema| flaw(format!("{}'s output", tool.name), schema));
+        problems.extend([rootless, input, output].into_iter().flatten().map(|problem| problem.at(&tool.defined_at)));
+    }
+    problems
+}

@@ -1,0 +1,28 @@
+//! Runs Tenon extensions, each confined to what it was granted.
+//!
+//! A [`Runtime`] loads [`Extension`]s from their folders. A [`Host`] holds those that were approved, with their grants,
+//! and takes every call to them. Call [`serve_if_worker`] first in `main`: workers are the running binary, started
+//! again.
+
+mod call;
+mod capability;
+mod extension;
+mod host;
+mod member;
+mod runtime;
+mod schema;
+mod worker;
+
+pub use call::Caller;
+pub use extension::Extension;
+pub use host::{Approved, Host, Log, Settings};
+pub use runtime::{Runtime, Workers, serve_if_worker};
+
+/// What Tenon's own `check` and `test` are built on. No promise covers it.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::call::tool_reply;
+    pub use crate::capability::StandIns;
+    pub use crate::extension::{Examined, compile};
+    pub use crate::worker::{Answer, Deadline, Done, Service, Worker, decode, refuse_while_loading};
+}

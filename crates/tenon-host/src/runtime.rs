@@ -1,0 +1,54 @@
+//! What all hosts in a process share: the way to start confined processes, Tenon's home, and the limits.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tenon_model::limits::Limits;
+use tenon_package::Home;
+use tenon_sandbox::Launcher;
+
+/// Call this first in `main`. In a process that was started to run workers it never returns.
+pub fn serve_if_worker() {
+    tenon_sandbox::serve_if_launcher(tenon_worker::serve);
+}
+
+/// Where worker processes come from.
+pub struct Workers(Launcher);
+
+#[derive(Clone)]
+pub struct Runtime {
+    pub(crate) launcher: Arc<Launcher>,
+    pub(crate) home: Home,
+    pub(crate) limits: Limits,
+}
+
+impl Workers {
+    /// Starts nothing until a worker is needed, and then `binary`, or else the running binary.
+    pub fn on_demand(binary: Option<PathBuf>) -> Self {
+        Self(Launcher::on_demand(binary))
+    }
+
+    /// Forks their parent now, which saves starting the binary again. Call it before any thread exists, and before
+    /// anything private has been read.
+    pub fn fork_now() -> Self {
+        Self(Launcher::fork_now(tenon_worker::serve))
+    }
+}
+
+impl Runtime {
+    pub fn new(workers: Workers, home: Home, limits: Limits) -> Self {
+        Self { launcher: Arc::new(workers.0), home, limits }
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    /// Tells one build of Tenon from another, since bytecode is only good for the engine that made it.
+    pub(crate) fn compiler(&self) -> String {
+        let stamp =
+            std::fs::metadata(self.launcher.binary()).map(|it| (it.ino(), it.size(), it.mtime(), it.mtime_nsec()));
+        format!("{} {:?}", env!("CARGO_PKG_VERSION"), stamp.ok())
+    }
+}
