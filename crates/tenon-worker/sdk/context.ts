@@ -90,7 +90,9 @@ async function run(argv: unknown, given: unknown): ReturnType<Context["run"]> {
 }
 
 function env(name: unknown): string | undefined {
-  return native.ask<string | null>("the name", { env: { name: text("the name of a variable", name) } }).value ?? undefined;
+  return (
+    native.ask<string | null>("the name", { env: { name: text("the name of a variable", name) } }).value ?? undefined
+  );
 }
 
 function secret(name: unknown): string {

@@ -43,15 +43,21 @@ export const s: typeof sdk.s = {
   number: (keywords) => build("s.number", { type: "number" }, keywords),
   integer: (keywords) => build("s.integer", { type: "integer" }, keywords),
   boolean: (keywords) => build("s.boolean", { type: "boolean" }, keywords),
-  enum: (values, keywords) => build("s.enum", { type: "string", enum: texts("the values of s.enum", values) }, keywords),
-  array: (item, keywords) => build("s.array", { type: "array", items: part("the item of s.array", item).json }, keywords),
+  enum: (values, keywords) =>
+    build("s.enum", { type: "string", enum: texts("the values of s.enum", values) }, keywords),
+  array: (item, keywords) =>
+    build("s.array", { type: "array", items: part("the item of s.array", item).json }, keywords),
   object(fields, keywords) {
     const parts = Object.entries(record("the fields of s.object", fields)).map(
       ([name, field]) => [name, part(`the field \`${name}\` of s.object`, field)] as const,
     );
     const properties = Object.fromEntries(parts.map(([name, field]) => [name, field.json]));
     const required = parts.filter(([, field]) => !field.optional && field.json.default === undefined);
-    const json = { type: "object", properties, ...(required.length > 0 && { required: required.map(([name]) => name) }) };
+    const json = {
+      type: "object",
+      properties,
+      ...(required.length > 0 && { required: required.map(([name]) => name) }),
+    };
     return build("s.object", { ...json, additionalProperties: false }, keywords);
   },
   optional: (schema) => new Built(part("the argument of s.optional", schema).json, true),

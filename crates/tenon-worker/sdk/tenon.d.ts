@@ -298,7 +298,9 @@ interface URLSearchParams {
   [Symbol.iterator](): IteratorObject<[string, string], undefined>;
   toString(): string;
 }
-declare var URLSearchParams: new (init?: string | Iterable<readonly string[]> | Record<string, string>) => URLSearchParams;
+declare var URLSearchParams: new (
+  init?: string | Iterable<readonly string[]> | Record<string, string>,
+) => URLSearchParams;
 
 interface TextEncoder {
   readonly encoding: string;
@@ -372,9 +374,17 @@ interface Console {
 declare var console: Console;
 
 /** A timer ends with the call that set it. */
-declare function setTimeout<A extends unknown[]>(callback: (...values: A) => void, delay?: number, ...values: A): number;
+declare function setTimeout<A extends unknown[]>(
+  callback: (...values: A) => void,
+  delay?: number,
+  ...values: A
+): number;
 declare function setTimeout(callback: (value: void) => void, delay?: number): number;
-declare function setInterval<A extends unknown[]>(callback: (...values: A) => void, delay?: number, ...values: A): number;
+declare function setInterval<A extends unknown[]>(
+  callback: (...values: A) => void,
+  delay?: number,
+  ...values: A
+): number;
 declare function clearTimeout(id: number | undefined): void;
 declare function clearInterval(id: number | undefined): void;
 declare function queueMicrotask(callback: () => void): void;

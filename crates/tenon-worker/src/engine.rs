@@ -35,6 +35,14 @@ pub(crate) fn with_headroom<T>(ctx: &Ctx<'_>, work: impl FnOnce() -> T) -> T {
     result
 }
 
+/// The engine looks for cycles when the heap has grown by half since it last did. After one large call that point may
+/// lie past the limit, and the garbage of many small calls would then end the worker.
+pub(crate) fn collect_within(ctx: &Ctx<'_>, budget: &Budget) {
+    let latest = (budget.limit() / 4 * 3) as _;
+    // SAFETY: the runtime is live.
+    unsafe { qjs::JS_SetGCThreshold(runtime(ctx), qjs::JS_GetGCThreshold(runtime(ctx)).min(latest)) }
+}
+
 pub(crate) fn has_microtasks(ctx: &Ctx<'_>) -> bool {
     // SAFETY: the runtime is live.
     unsafe { qjs::JS_IsJobPending(runtime(ctx)) }

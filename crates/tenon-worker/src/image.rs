@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tenon_model::Diagnostic;
 use tenon_model::protocol::ImportKind;
 
-use crate::lines::LineTable;
+use crate::lines::{LineTable, LongCall};
 
 /// Opens every image. Bytecode means nothing to another version of the engine or of the SDK.
 const STAMP: &[u8] = concat!("tenon image ", env!("CARGO_PKG_VERSION"), "\n").as_bytes();
@@ -41,6 +41,7 @@ pub(crate) struct Module {
     pub(crate) format: Format,
     /// In the order of the source.
     pub(crate) imports: Vec<Import>,
+    pub(crate) long_calls: Vec<LongCall>,
     pub(crate) body: Range<usize>,
     pub(crate) lines: Range<usize>,
 }

@@ -1,5 +1,7 @@
 //! Lines of source: of a byte offset, and of a place in the JavaScript that was made from TypeScript.
 
+use serde::{Deserialize, Serialize};
+
 /// Where each line of a text starts.
 pub(crate) struct LineStarts(Vec<usize>);
 
@@ -7,6 +9,16 @@ pub(crate) struct LineStarts(Vec<usize>);
 /// that starts there. They all count from zero. It is searched as it lies in the image, and is empty for JavaScript.
 #[derive(Clone, Copy)]
 pub(crate) struct LineTable<'a>(pub(crate) &'a [u8]);
+
+/// A call whose arguments run over several lines. The engine places it at the last name, call or operator among them,
+/// and an author looks for it at its start.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct LongCall {
+    /// The last name before the bracket. It tells this call from others on the reported line.
+    pub(crate) callee: String,
+    pub(crate) line: u32,
+    pub(crate) reported_line: u32,
+}
 
 impl LineStarts {
     pub(crate) fn of(text: &str) -> Self {

@@ -28,6 +28,10 @@ impl Budget {
         Self { limit, used: Cell::new(0), channel, last_words: last_words.encode().unwrap_or_default() }
     }
 
+    pub(crate) fn limit(&self) -> usize {
+        self.limit
+    }
+
     /// Does not return if the bytes do not fit.
     pub(crate) fn charge(&self, bytes: usize) {
         self.require(bytes);

@@ -95,7 +95,10 @@ export function expect(actual: unknown): ReturnType<typeof sdk.expect> {
 }
 
 /** An object with every matcher, on which any other name is an error. */
-function offer<R, More extends object>(apply: (name: Name, expected: unknown) => R, more: More): sdk.Matchers<R> & More {
+function offer<R, More extends object>(
+  apply: (name: Name, expected: unknown) => R,
+  more: More,
+): sdk.Matchers<R> & More {
   const get = (_: More, name: string | symbol): unknown => {
     if (typeof name === "symbol" || name === "then" || Object.hasOwn(more, name)) return Reflect.get(more, name);
     if (Object.hasOwn(matchers, name)) return (expected: unknown) => apply(name as Name, expected);

@@ -11,7 +11,11 @@ const OPTIONS = ["config", "deny", "extensions", "files", "setup", "programs", "
 export async function memoryHost(given?: HostOptions): Promise<TestHost> {
   const bodies: Uint8Array[] = [];
   const message = { test: { memoryHost: hostOptions(given, bodies) } };
-  const reply = await request<{ host: number } & Pick<TestHost, "contract">>("the options of memoryHost", message, bodies);
+  const reply = await request<{ host: number } & Pick<TestHost, "contract">>(
+    "the options of memoryHost",
+    message,
+    bodies,
+  );
   const { host, contract } = reply.value;
   return {
     contract,

@@ -25,7 +25,9 @@ export class AbortSignal {
       for (const each of aborted) each.#dispatch();
     };
     hasListeners = (signal) =>
-      #aborted in signal && !signal.#aborted && (signal.#listeners.size > 0 || [...signal.#followers].some(hasListeners));
+      #aborted in signal &&
+      !signal.#aborted &&
+      (signal.#listeners.size > 0 || [...signal.#followers].some(hasListeners));
   }
 
   constructor(key: typeof KEY) {
@@ -43,7 +45,8 @@ export class AbortSignal {
       throw wrong("the delay of AbortSignal.timeout", "a number that is not negative", milliseconds);
     }
     const signal = new AbortSignal(KEY);
-    const expire = (): void => abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError"));
+    const expire = (): void =>
+      abort(signal, new DOMException("The operation was aborted due to timeout", "TimeoutError"));
     setTimeout(expire, milliseconds);
     return signal;
   }

@@ -7,7 +7,8 @@ const BOXES = [Boolean, Number, String, BigInt];
 
 export function structuredClone<T>(value: T, options?: { transfer?: ArrayBuffer[] }): T {
   const transferred = [...(options?.transfer ?? [])];
-  if (!transferred.every((buffer) => buffer instanceof ArrayBuffer)) throw refusal("only an ArrayBuffer is transferable");
+  if (!transferred.every((buffer) => buffer instanceof ArrayBuffer))
+    throw refusal("only an ArrayBuffer is transferable");
   const copy = clone(value, new Map());
   for (const buffer of transferred) buffer.transfer(0);
   return copy as T;

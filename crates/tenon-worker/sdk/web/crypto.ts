@@ -11,7 +11,8 @@ export const crypto: typeof globalThis.crypto = {
     const hex = native.randomBytes(16).toHex();
     // The version is 4, and the top two bits of the variant are 10.
     const variant = (8 + (Number.parseInt(hex.charAt(16), 16) & 3)).toString(16);
-    return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-${variant}${hex.slice(17, 20)}-${hex.slice(20)}`;
+    const rest = `${variant}${hex.slice(17, 20)}-${hex.slice(20)}` as const;
+    return `${hex.slice(0, 8)}-${hex.slice(8, 12)}-4${hex.slice(13, 16)}-${rest}`;
   },
 
   getRandomValues(array) {

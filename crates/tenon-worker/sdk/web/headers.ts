@@ -18,7 +18,10 @@ export class Headers {
     received = (pairs) => {
       const headers = new Headers();
       for (const [name, values] of Map.groupBy(pairs, ([each]) => each.toLowerCase())) {
-        headers.#values.set(name, values.map(([, value]) => value));
+        headers.#values.set(
+          name,
+          values.map(([, value]) => value),
+        );
       }
       return headers;
     };

@@ -1,15 +1,7 @@
 // What `src/run/web.rs` provides.
 
 export type UrlPart =
-  | "protocol"
-  | "username"
-  | "password"
-  | "host"
-  | "hostname"
-  | "port"
-  | "pathname"
-  | "search"
-  | "hash";
+  "protocol" | "username" | "password" | "host" | "hostname" | "port" | "pathname" | "search" | "hash";
 export type UrlParts = Record<UrlPart | "href" | "origin", string>;
 
 export function parseUrl(input: string, base: string | undefined): UrlParts | undefined;

@@ -111,7 +111,17 @@ export class URL {
   declare hash: string;
 
   static {
-    const parts = ["protocol", "username", "password", "host", "hostname", "port", "pathname", "search", "hash"] as const;
+    const parts = [
+      "protocol",
+      "username",
+      "password",
+      "host",
+      "hostname",
+      "port",
+      "pathname",
+      "search",
+      "hash",
+    ] as const;
     for (const part of parts) {
       Object.defineProperty(this.prototype, part, {
         get(this: URL): string {

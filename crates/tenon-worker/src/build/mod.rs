@@ -82,16 +82,17 @@ impl<'a> Build<'a> {
         let Some(source) = self.problems.keep(source.map_err(|problem| problem.in_file(&path))) else {
             return Ok(());
         };
-        let Translation { output, imports, uses } = translate::translate(&path, language, &source);
+        let Translation { output, findings } = translate::translate(&path, language, &source);
         if let Some(output) = self.problems.keep(output)
             && let Some(body) = self.problems.keep(bytecode::compile(ctx, &path, &output))
         {
             let (body, lines) = (self.image.append(&body), self.image.append(&output.lines));
             let module = &mut self.image.modules[id];
             (module.format, module.body, module.lines) = (output.format, body, lines);
+            module.long_calls = findings.long_calls;
         }
-        self.uses.extend(uses);
-        for site in imports {
+        self.uses.extend(findings.uses);
+        for site in findings.imports {
             self.link(id, &path, site)?;
         }
         Ok(())

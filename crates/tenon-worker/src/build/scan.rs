@@ -1,37 +1,40 @@
-//! What a module's syntax tree says about it: what it imports, and which capabilities it seems to use.
+//! What a module's syntax tree says about it: its imports, the capabilities it seems to use, and its long calls.
 
 use oxc::ast::ast::{
-    CallExpression, ExportAllDeclaration, ExportFromDeclaration, Expression, ImportDeclaration,
-    ImportDeclarationSpecifier, ImportExpression, Program,
+    ArrowFunctionExpression, BinaryExpression, CallExpression, ExportAllDeclaration, ExportFromDeclaration, Expression,
+    Function, IdentifierReference, ImportDeclaration, ImportDeclarationSpecifier, ImportExpression, Program,
 };
 use oxc::ast_visit::{Visit, walk};
-use oxc::span::Span;
+use oxc::span::{GetSpan, Span};
 use oxc::syntax::module_record::ModuleRecord;
+use oxc::syntax::scope::ScopeFlags;
 use tenon_model::Location;
 use tenon_model::protocol::CapabilityUse;
 
 use crate::image::{Form, Format, ImportSite, is_own};
-use crate::lines::LineStarts;
+use crate::lines::{LineStarts, LongCall};
+
+#[derive(Default)]
+pub(super) struct Findings {
+    pub(super) imports: Vec<ImportSite>,
+    pub(super) uses: Vec<CapabilityUse>,
+    pub(super) long_calls: Vec<LongCall>,
+}
 
 /// Takes the tree once its types are gone, so that an import of types alone is not followed.
-pub(super) fn program(
-    program: &Program<'_>,
-    format: Format,
-    path: &str,
-    starts: &LineStarts,
-) -> (Vec<ImportSite>, Vec<CapabilityUse>) {
-    let mut scan = Scan { format, path, starts, is_own: is_own(path), imports: Vec::new(), uses: Vec::new() };
+pub(super) fn program(program: &Program<'_>, format: Format, path: &str, starts: &LineStarts) -> Findings {
+    let mut scan = Scan { format, path, starts, is_own: is_own(path), last_placed: 0, found: Findings::default() };
     scan.visit_program(program);
-    (scan.imports, scan.uses)
+    scan.found
 }
 
 /// The static imports that the parser met in a file with errors.
-pub(super) fn salvage(record: &ModuleRecord<'_>, starts: &LineStarts) -> Vec<ImportSite> {
+pub(super) fn salvage(record: &ModuleRecord<'_>, starts: &LineStarts) -> Findings {
     let sites = record.requested_modules.iter().filter_map(|(specifier, requests)| {
         let line = starts.line(requests.iter().find(|request| !request.is_type)?.span.start);
         Some(ImportSite { specifier: specifier.to_string(), form: Form::Static, line, names: Vec::new() })
     });
-    sites.collect()
+    Findings { imports: sites.collect(), ..Findings::default() }
 }
 
 /// The key under `[capabilities]` that a call needs, by the names in its callee.
@@ -53,13 +56,19 @@ struct Scan<'a> {
     path: &'a str,
     starts: &'a LineStarts,
     is_own: bool,
-    imports: Vec<ImportSite>,
-    uses: Vec<CapabilityUse>,
+    /// The offset that the engine would give for a call that ended here. See [`LongCall`].
+    last_placed: u32,
+    found: Findings,
 }
 
 impl Scan<'_> {
     fn import(&mut self, specifier: &str, form: Form, span: Span, names: Vec<String>) {
-        self.imports.push(ImportSite { specifier: specifier.into(), form, line: self.starts.line(span.start), names });
+        self.found.imports.push(ImportSite {
+            specifier: specifier.into(),
+            form,
+            line: self.starts.line(span.start),
+            names,
+        });
     }
 }
 
@@ -98,13 +107,42 @@ impl<'a> Visit<'a> for Scan<'_> {
             self.import(specifier, Form::Require, call.span, Vec::new());
         } else if self.is_own {
             let callee = names(&call.callee);
-            self.uses.extend(capability(&callee).map(|capability| CapabilityUse {
+            self.found.uses.extend(capability(&callee).map(|capability| CapabilityUse {
                 capability: capability.to_owned(),
                 call: callee.join("."),
                 at: Location { file: self.path.to_owned(), line: self.starts.line(call.span.start) },
             }));
         }
-        walk::walk_call_expression(self, call);
+        self.visit_expression(&call.callee);
+        self.last_placed = call.arguments.first().map_or(call.span.end, |first| first.span().start);
+        self.visit_arguments(&call.arguments);
+        let (line, reported_line) = (self.starts.line(call.callee.span().end), self.starts.line(self.last_placed));
+        if let Some(callee) = call.callee_name().filter(|_| self.is_own && line < reported_line) {
+            self.found.long_calls.push(LongCall { callee: callee.to_owned(), line, reported_line });
+        }
+    }
+
+    fn visit_identifier_reference(&mut self, identifier: &IdentifierReference<'a>) {
+        self.last_placed = identifier.span.start;
+    }
+
+    fn visit_binary_expression(&mut self, binary: &BinaryExpression<'a>) {
+        self.visit_expression(&binary.left);
+        self.last_placed = binary.right.span().start;
+        self.visit_expression(&binary.right);
+    }
+
+    // A function's places are its own.
+    fn visit_function(&mut self, function: &Function<'a>, flags: ScopeFlags) {
+        let outer = self.last_placed;
+        walk::walk_function(self, function, flags);
+        self.last_placed = outer;
+    }
+
+    fn visit_arrow_function_expression(&mut self, function: &ArrowFunctionExpression<'a>) {
+        let outer = self.last_placed;
+        walk::walk_arrow_function_expression(self, function);
+        self.last_placed = outer;
     }
 }
 

@@ -12,11 +12,10 @@ use oxc::semantic::{Scoping, SemanticBuilder};
 use oxc::span::SourceType;
 use oxc::transformer::{Module, TransformOptions, Transformer};
 use serde::de::IgnoredAny;
-use tenon_model::protocol::CapabilityUse;
 use tenon_model::{Code, Diagnostic, Problems};
 
-use super::scan;
-use crate::image::{Format, ImportSite};
+use super::scan::{self, Findings};
+use crate::image::{Format, is_own};
 use crate::lines::{LineStarts, LineTable};
 
 #[derive(Clone, Copy)]
@@ -28,8 +27,7 @@ pub(super) enum Language {
 /// A file that does not compile may still have imports, and their problems are worth reporting too.
 pub(super) struct Translation<'a> {
     pub(super) output: Result<Output<'a>, Problems>,
-    pub(super) imports: Vec<ImportSite>,
-    pub(super) uses: Vec<CapabilityUse>,
+    pub(super) findings: Findings,
 }
 
 pub(super) struct Output<'a> {
@@ -64,19 +62,24 @@ impl Language {
 pub(super) fn translate<'a>(path: &str, language: Language, source: &'a str) -> Translation<'a> {
     let source = source.strip_prefix('\u{feff}').unwrap_or(source);
     let Language::Code(source_type) = language else {
-        return Translation { output: json(path, source), imports: Vec::new(), uses: Vec::new() };
+        return Translation { output: json(path, source), findings: Findings::default() };
     };
     let file = File { path, source, starts: LineStarts::of(source) };
     let allocator = Allocator::default();
-    // Until it is parsed, a .js file may be CommonJS, which is the body of a function.
-    let options = ParseOptions { allow_return_outside_function: !source_type.is_module(), ..ParseOptions::default() };
+    let options = ParseOptions {
+        // Until it is parsed, a .js file may be CommonJS, which is the body of a function.
+        allow_return_outside_function: !source_type.is_module(),
+        // The engine checks these too, but does not say on which line.
+        parse_regular_expression: is_own(path),
+        ..ParseOptions::default()
+    };
     let mut parsed = Parser::new(&allocator, source, source_type).with_options(options).parse();
     let output = file.accept(&parsed.diagnostics).and_then(|()| file.lower(&allocator, &mut parsed.program));
-    let (imports, uses) = match &output {
+    let findings = match &output {
         Ok(output) => scan::program(&parsed.program, output.format, path, &file.starts),
-        Err(_) => (scan::salvage(&parsed.module_record, &file.starts), Vec::new()),
+        Err(_) => scan::salvage(&parsed.module_record, &file.starts),
     };
-    Translation { output, imports, uses }
+    Translation { output, findings }
 }
 
 fn json<'a>(path: &str, source: &'a str) -> Result<Output<'a>, Problems> {

@@ -67,7 +67,7 @@ impl<'js> Modules<'js> {
         if !namespace.contains_key("default")? {
             return Ok(namespace);
         }
-        // Code that was compiled to CommonJS finds a default export only behind this mark, which a namespace cannot take.
+        // Code compiled to CommonJS finds a default export only behind this mark, which a namespace cannot take.
         let marked = Object::new(self.ctx.clone())?;
         for export in namespace.props::<String, Value>() {
             let (name, value) = export?;

@@ -39,7 +39,7 @@ pub(crate) fn serve(channel: &Rc<Channel>, budget: &Rc<Budget>, role: Role, imag
     context.runtime().set_host_promise_rejection_tracker(Some(Box::new(native::track_rejection)));
     let agenda = Rc::new(Agenda::new(Rc::clone(channel), Rc::clone(budget)));
     context.with(|ctx| match boot(&ctx, &image, channel, &agenda) {
-        Ok(main) => EventLoop { ctx, main, image: &image, channel, agenda: &agenda }.serve(role),
+        Ok(main) => EventLoop { ctx, main, image: &image, channel, budget, agenda: &agenda }.serve(role),
         Err(error) => channel.fail(failure::of(&ctx, &image, error), true),
     })
 }
@@ -61,6 +61,7 @@ struct EventLoop<'a, 'js> {
     main: Object<'js>,
     image: &'a Image,
     channel: &'a Channel,
+    budget: &'a Budget,
     agenda: &'a Agenda,
 }
 
@@ -153,6 +154,7 @@ impl<'js> EventLoop<'_, 'js> {
         };
         let has_ended = self.invoke::<_, ()>("end", ()).is_ok();
         self.agenda.clear();
+        engine::collect_within(&self.ctx, self.budget);
         match done {
             Ok(frame) => self.channel.write(&frame),
             Err(failure) => self.channel.fail(failure, spent || !has_ended || engine::has_microtasks(&self.ctx)),

@@ -19,10 +19,7 @@ const INDENT: &str = "    ";
 
 pub(super) fn install<'js>(ctx: &Ctx<'js>, image: Rc<Image>) -> Result<()> {
     let prepare = move |ctx: Ctx<'js>, error: Object<'js>, sites: Vec<Object<'js>>| {
-        engine::with_headroom(&ctx, || {
-            let frames = sites.iter().filter_map(|site| frame(&image, site).transpose());
-            Ok::<_, rquickjs::Error>(stack(&error, &frames.collect::<Result<Vec<_>>>()?))
-        })
+        engine::with_headroom(&ctx, || describe(&image, &sites).map(|frames| stack(&error, &frames)))
     };
     let class: Object = ctx.globals().get("Error")?;
     class.set("stackTraceLimit", FRAMES)?;
@@ -67,20 +64,31 @@ fn stack(error: &Object<'_>, frames: &[String]) -> String {
     stack
 }
 
-/// Gives `None` for a frame of the engine's or the SDK's.
-fn frame(image: &Image, site: &Object<'_>) -> Result<Option<String>> {
-    let Some(Text(file)) = field::<Option<Text>>(site, "getFileName")?.filter(|Text(file)| !sdk::holds(file)) else {
-        return Ok(None);
-    };
-    let number = |method| field::<i32>(site, method).map(|number| number.max(1).unsigned_abs());
-    let mut line = number("getLineNumber")?;
-    if let Some(id) = image.find(&file) {
-        line = image.lines(id).source_line(line, number("getColumnNumber")?);
+/// Leaves out the frames of the engine and of the SDK.
+fn describe(image: &Image, sites: &[Object<'_>]) -> Result<Vec<String>> {
+    let mut frames = Vec::new();
+    let mut callee = None;
+    for site in sites {
+        let name = field::<Option<Text>>(site, "getFunctionName")?.map(|Text(name)| name);
+        if let Some(Text(file)) = field::<Option<Text>>(site, "getFileName")?.filter(|Text(file)| !sdk::holds(file)) {
+            let line = source_line(image, site, &file, callee.as_deref())?;
+            frames.push(match &name {
+                Some(name) => format!("at {name} ({file}:{line})"),
+                None => format!("at {file}:{line}"),
+            });
+        }
+        callee = name;
     }
-    Ok(Some(match field(site, "getFunctionName")? {
-        Some(Text(name)) => format!("at {name} ({file}:{line})"),
-        None => format!("at {file}:{line}"),
-    }))
+    Ok(frames)
+}
+
+fn source_line(image: &Image, site: &Object<'_>, file: &str, callee: Option<&str>) -> Result<u32> {
+    let number = |method| field::<i32>(site, method).map(|number| number.max(1).unsigned_abs());
+    let line = number("getLineNumber")?;
+    let Some(id) = image.find(file) else { return Ok(line) };
+    let line = image.lines(id).source_line(line, number("getColumnNumber")?);
+    let mut calls = image.modules[id].long_calls.iter();
+    Ok(calls.find(|call| call.reported_line == line && Some(&*call.callee) == callee).map_or(line, |call| call.line))
 }
 
 fn field<'js, T: FromJs<'js>>(site: &Object<'js>, method: &str) -> Result<T> {

@@ -23,7 +23,10 @@ fn microtasks_run_before_timers_and_timers_in_order() {
 #[test]
 fn timers_and_requests_end_with_their_call() {
     let mut host = Host::with_tool(
-        "if (input.later) return new Promise((resolve) => setTimeout(() => resolve([globalThis.ran, ctx.signal.aborted]), 5));
+        "if (input.later) {
+            await new Promise((resolve) => setTimeout(resolve, 5));
+            return [globalThis.ran, ctx.signal.aborted];
+        }
         setTimeout(() => { globalThis.ran = 'timer'; });
         ctx.asset('a').then(() => { globalThis.ran = 'request'; });",
     );

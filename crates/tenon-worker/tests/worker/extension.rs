@@ -45,7 +45,9 @@ fn the_contract_holds_all_that_was_registered() {
     let expected = json!({
         "tools": [{
             "name": "full", "description": "All of it.", "effect": "read", "aliases": ["a.b"], "timeoutMs": 1500,
-            "input": {"type": "object", "properties": properties, "required": ["a", "c"], "additionalProperties": false},
+            "input": {
+                "type": "object", "properties": properties, "required": ["a", "c"], "additionalProperties": false,
+            },
             "output": {"type": "boolean"},
             "definedAt": {"file": "src/index.ts", "line": 3},
         }, {

@@ -2,7 +2,7 @@
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use serde_json::json;
 use tenon_model::limits::{MIB, NESTING};
@@ -10,10 +10,25 @@ use tenon_model::protocol::Role;
 
 use crate::host::{Host, evaluate, place, serve_on_a_thread, tool_source};
 
-/// Running out of memory ends the process, so this test starts itself again to be the worker.
+const IS_WORKER: &str = "TENON_TEST_IS_WORKER";
+
+/// A worker with 16 MiB. Running out of memory ends its process, so the test binary is started again to be that.
+fn small_worker(body: &str) -> (Host, Child) {
+    let (socket, workers_end) = UnixStream::pair().unwrap();
+    let worker = Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "limits::passing_the_memory_limit_cannot_be_caught"])
+        .env(IS_WORKER, "1")
+        .stdin(OwnedFd::from(workers_end))
+        .stdout(Stdio::null())
+        .spawn()
+        .unwrap();
+    let mut host = Host::on(socket);
+    host.load(Role::Extension, &[("src/index.ts", &tool_source(body))]).value();
+    (host, worker)
+}
+
 #[test]
 fn passing_the_memory_limit_cannot_be_caught() {
-    const IS_WORKER: &str = "TENON_TEST_IS_WORKER";
     if std::env::var_os(IS_WORKER).is_some() {
         let socket = std::io::stdin().as_fd().try_clone_to_owned().unwrap();
         return serve_on_a_thread(socket.into(), 16 * MIB).join().unwrap();
@@ -23,17 +38,8 @@ fn passing_the_memory_limit_cannot_be_caught() {
         "for (const all = []; ; ) all.push({})",
         "for (const bytes = new Uint8Array(1 << 20), all = []; ; ) all.push(ctx.files.write('a', bytes))",
     ] {
-        let (socket, workers_end) = UnixStream::pair().unwrap();
-        let mut worker = Command::new(std::env::current_exe().unwrap())
-            .args(["--exact", "limits::passing_the_memory_limit_cannot_be_caught"])
-            .env(IS_WORKER, "1")
-            .stdin(OwnedFd::from(workers_end))
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap();
         let body = format!("if (!input.hog) return new ArrayBuffer(8 << 20).byteLength; try {{ {hog} }} catch {{}}");
-        let mut host = Host::on(socket);
-        host.load(Role::Extension, &[("src/index.ts", &tool_source(&body))]).value();
+        let (mut host, mut worker) = small_worker(&body);
         for _ in 0..4 {
             assert_eq!(host.call(json!({})).value(), 8 * MIB);
         }
@@ -42,6 +48,18 @@ fn passing_the_memory_limit_cannot_be_caught() {
         assert_eq!(last.unwrap(), json!({"failed": {"failure": "outOfMemory", "spent": true}}));
         assert!(worker.wait().unwrap().success());
     }
+}
+
+#[test]
+fn garbage_is_still_collected_after_a_call_that_came_close_to_the_limit() {
+    let (mut host, mut worker) =
+        small_worker("const held = [new ArrayBuffer(input.bytes), {}]; if (input.cycle) held.push(held);");
+    host.call(json!({"bytes": 13 * MIB})).value();
+    for _ in 0..40 {
+        host.call(json!({"bytes": MIB, "cycle": true})).value();
+    }
+    drop(host);
+    assert!(worker.wait().unwrap().success());
 }
 
 #[test]

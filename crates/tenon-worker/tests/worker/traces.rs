@@ -42,6 +42,22 @@ fn errors_of_the_engine_and_of_the_globals_have_their_line() {
 }
 
 #[test]
+fn a_call_over_several_lines_is_placed_at_its_start() {
+    for (arguments, line) in [
+        ("\n'text',\n", 3),
+        ("{\na: input,\nb: () => {\nreturn input; },\n}", 3),
+        ("{\na: 'one ' +\n'two',\nb() {},\n}", 3),
+        ("1,\nString(2),\n", 3),
+        ("1,\ninput.a.b,\n", 4),
+    ] {
+        let thrown =
+            evaluate(&format!("const refuses = (...values) => {{ throw Error(); }};\nrefuses({arguments});")).thrown();
+        let outermost = thrown.stack.unwrap().lines().last().unwrap().to_owned();
+        assert_eq!(outermost, format!("at run (src/index.ts:{line})"), "{arguments}");
+    }
+}
+
+#[test]
 fn a_global_of_nodes_gets_advice() {
     for (code, advice) in [("process.env", "ctx.env"), ("Buffer.from('')", "Uint8Array"), ("require('a')", "import")] {
         assert!(evaluate(code).thrown().help.unwrap().contains(advice));
@@ -57,7 +73,7 @@ fn anything_can_be_thrown() {
         ("undefined", "undefined"),
         ("({ status: 404 })", "{\"status\":404}"),
         ("Symbol()", "a value of type symbol"),
-        ("new Proxy({}, { get() { throw 1; } })", "a value of type object"),
+        ("new Proxy({}, { get() { throw 1; } })", "a value of type proxy"),
         ("Object.assign(new Error('odd'), { name: 1, stack: 'none' })", "odd"),
     ] {
         assert_eq!(host.call(json!({"code": code})).thrown().message, expected);

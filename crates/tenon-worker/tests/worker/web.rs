@@ -75,7 +75,7 @@ fn console_shows_values_readably() {
         const circle = { 'a-b': [1n, -0, 'c'], get lazy() { throw 1; } }; circle.self = circle;
         console.log('text', circle);
         console.info('%s is %d%% %j %o%c', 'it', '42', { a: 1 }, 'x', 'css', null);
-        console.warn(new Map([[1, new Set([2])]]), Uint8Array.of(1), new (class Point { x = 1 })(), function named() {});
+        console.warn(new Map([[1, new Set([2])]]), Uint8Array.of(1), new (class Point { x = 1 })(), function f() {});
         console.group('group'); console.log(new URL('a:b'), new Date(0)); console.groupEnd();
         console.log({ first: 'a'.repeat(40), second: { third: 'b'.repeat(40) } });",
     );
@@ -84,7 +84,7 @@ fn console_shows_values_readably() {
         "TypeError: bad\n    at run (src/index.ts:2) {\n  cause: \"why\"\n}",
         "text { \"a-b\": [ 1n, -0, \"c\" ], lazy: [Getter], self: [Circular] }",
         "it is 42% {\"a\":1} \"x\" null",
-        "Map(1) { 1 => Set(1) { 2 } } Uint8Array(1) [ 1 ] Point { x: 1 } [Function: named]",
+        "Map(1) { 1 => Set(1) { 2 } } Uint8Array(1) [ 1 ] Point { x: 1 } [Function: f]",
         "group",
         "  URL { href: \"a:b\" } 1970-01-01T00:00:00.000Z",
         &format!("{{\n  first: \"{}\",\n  second: {{ third: \"{}\" }}\n}}", "a".repeat(40), "b".repeat(40)),
