@@ -74,8 +74,8 @@ impl Launcher {
 
     /// Gives the new process's socket, id and pidfd.
     async fn fork(&self, request: Request) -> Result<(UnixStream, u32, OwnedFd), Error> {
-        // The first try may be what finds the launcher dead.
-        for _ in 0..2 {
+        // A dying launcher can lose two: the request that it holds, and one sent before its own socket closes.
+        for _ in 0..3 {
             let connection = self.connect()?;
             let mut socket = connection.request(request).await.context("ask the launcher for a process")?;
             match wire::receive_async(&mut socket).await {

@@ -122,9 +122,9 @@ impl Surroundings<'_> {
         })
     }
 
-    /// Whether `folder` is, or holds, something of the user's own, so that its `lib` or `share` is no toolchain's.
+    /// Whether `folder` is the user's own, or holds the home, so that its `lib` or `share` is no toolchain's.
     fn is_personal(&self, folder: &Path) -> bool {
-        self.private.iter().map(PathBuf::as_path).chain(self.home).any(|private| private.starts_with(folder))
+        self.private.iter().any(|private| private == folder) || self.home.is_some_and(|home| home.starts_with(folder))
     }
 }
 
