@@ -54,6 +54,11 @@ impl Settings {
     pub fn new(workspace: PathBuf) -> Self {
         Self { workspace, environment: BTreeMap::new(), user_home: None, log: Arc::new(|_, _| {}), stand_ins: None }
     }
+
+    /// The folders of `PATH`.
+    pub fn search_path(&self) -> Vec<PathBuf> {
+        self.environment.get("PATH").iter().flat_map(std::env::split_paths).collect()
+    }
 }
 
 impl Host {

@@ -22,7 +22,7 @@ pub use runtime::{Runtime, Workers, serve_if_worker};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::call::tool_reply;
-    pub use crate::capability::StandIns;
+    pub use crate::capability::{StandIns, is_locale};
     pub use crate::extension::{Examined, compile};
     pub use crate::worker::{Answer, Deadline, Done, Service, Worker, decode, refuse_while_loading};
 }

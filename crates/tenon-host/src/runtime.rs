@@ -45,6 +45,11 @@ impl Runtime {
         &self.home
     }
 
+    #[doc(hidden)]
+    pub fn launcher(&self) -> &Launcher {
+        &self.launcher
+    }
+
     /// Tells one build of Tenon from another, since bytecode is only good for the engine that made it.
     pub(crate) fn compiler(&self) -> String {
         let stamp =

@@ -76,6 +76,7 @@ codes! {
     StoredFormat = "stored-format": "A file that Tenon keeps is damaged, or was written by a newer Tenon.",
     StateVersion = "state-version": "The stored state is newer than the code.",
     Io = "io": "A file could not be read or written.",
+    Protocol = "protocol": "A client sent something that its protocol does not allow.",
     Usage = "usage": "The command line is wrong.",
 }
 

@@ -14,6 +14,7 @@ mod tool_result;
 
 pub mod limits;
 pub mod protocol;
+pub mod text;
 pub mod tool_name;
 
 pub use code::Code;

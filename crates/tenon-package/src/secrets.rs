@@ -54,8 +54,11 @@ impl SecretStore {
         }
     }
 
+    pub fn check_name(name: &str) -> Result<(), Diagnostic> {
+        variable_name(name).map(drop).map_err(|problem| Diagnostic { code: Code::Secret, ..problem })
+    }
+
     fn path(&self, name: &str) -> Result<PathBuf, Diagnostic> {
-        let name = variable_name(name).map_err(|problem| Diagnostic { code: Code::Secret, ..problem })?;
-        Ok(self.folder.join(format!("{name}.json")))
+        Self::check_name(name).map(|()| self.folder.join(format!("{name}.json")))
     }
 }

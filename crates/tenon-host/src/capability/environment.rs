@@ -18,7 +18,6 @@ impl Scope<'_> {
     /// The locale, and what `env` grants. A variable that is one of the extension's own secrets has that value.
     pub(super) fn program_environment(&self) -> Vec<(String, String)> {
         let (environment, grants) = (&self.roster.settings.environment, &self.member.grants);
-        let is_locale = |name: &str| matches!(name, "LANG" | "LANGUAGE" | "TZ") || name.starts_with("LC_");
         let mut variables: Vec<_> = environment.clone().into_iter().filter(|(name, _)| is_locale(name)).collect();
         for grant in grants.held() {
             if let Grant::Env(name) = grant {
@@ -29,4 +28,9 @@ impl Scope<'_> {
         }
         variables
     }
+}
+
+/// Whether every program gets this variable.
+pub fn is_locale(name: &str) -> bool {
+    matches!(name, "LANG" | "LANGUAGE" | "TZ") || name.starts_with("LC_")
 }

@@ -10,6 +10,7 @@ mod redactor;
 mod secrets;
 mod stand_ins;
 
+pub use environment::is_locale;
 pub(crate) use files::Workspace;
 pub(crate) use net::Clients;
 pub(crate) use program::Launch;

@@ -41,6 +41,11 @@ impl Runtime {
         if problems.has_errors() { Err(problems) } else { Ok(extension) }
     }
 
+    /// The extension as it is at this moment, from a copy that no later edit reaches. Give trust only to such a one.
+    pub async fn freeze(&self, extension: &Extension) -> Result<Extension, Problems> {
+        self.load(&self.home.freeze(&extension.package)?).await
+    }
+
     #[doc(hidden)]
     pub async fn examine(&self, folder: &Path) -> Result<Examined, Diagnostic> {
         let (package, mut problems) = Package::read(folder)?;

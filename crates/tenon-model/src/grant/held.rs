@@ -37,11 +37,22 @@ impl Grants {
         self.denials.push(denial);
     }
 
-    /// Withholds the grants that need trust, and says which of them were requested.
-    pub fn withhold_trust(&mut self) -> Vec<Grant> {
+    pub fn needs_trust(&self) -> bool {
+        self.held().any(Grant::needs_trust)
+    }
+
+    /// Withholds the grants that need trust, and gives a warning for each that was requested.
+    pub fn withhold_trust(&mut self) -> Vec<Diagnostic> {
         let withheld: Vec<Grant> = self.held().filter(|grant| grant.needs_trust()).cloned().collect();
         self.denials.extend(withheld.iter().cloned().map(Denial::Grant));
-        withheld
+        let warning = |grant: &Grant| {
+            Diagnostic::warning(
+                Code::NotTrusted,
+                format!("`{grant}` is withheld, since confinement cannot make it safe"),
+            )
+            .help("if you have read the code and trust it, pass --trust")
+        };
+        withheld.iter().map(warning).collect()
     }
 
     pub fn requested(&self) -> impl Iterator<Item = &Grant> {

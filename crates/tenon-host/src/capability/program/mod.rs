@@ -98,7 +98,7 @@ impl Scope<'_> {
         let program = Program {
             argv: launch.argv,
             env,
-            search_path: settings.environment.get("PATH").iter().flat_map(std::env::split_paths).collect(),
+            search_path: settings.search_path(),
             user_home: settings.user_home.clone(),
             scratch_root: home.scratch(),
             stdin: launch.stdin,

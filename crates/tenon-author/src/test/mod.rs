@@ -1,0 +1,121 @@
+//! `tenon test`: runs `tests/*.test.ts`, each file in a worker of its own that holds no grants.
+
+mod hosts;
+
+use std::path::Path;
+
+use serde_json::Value;
+use tenon_host::internal::{Deadline, Worker, compile, decode};
+use tenon_host::{Extension, Runtime, Settings};
+use tenon_model::limits::TEST_DEADLINE;
+use tenon_model::protocol::{CallContext, Frame, Role, Target, TestCase, ToWorker};
+use tenon_model::{Code, Diagnostic, Problems, RelativePath};
+use tenon_package::Sources;
+use tokio_util::sync::CancellationToken;
+
+use self::hosts::Hosts;
+
+pub struct Tester {
+    pub runtime: Runtime,
+    /// A test's host takes `PATH`, the locale, the home folder and the log from these, and nothing else.
+    pub settings: Settings,
+    /// Whether the grants that need trust are given.
+    pub trust: bool,
+}
+
+/// How one test ended.
+pub struct Outcome {
+    pub file: String,
+    pub name: String,
+    pub failure: Option<Diagnostic>,
+}
+
+impl Tester {
+    /// Reports each test as it ends. Gives the problems that belong to no test, such as a file that does not compile.
+    pub async fn run(&self, folder: &Path, report: &mut dyn FnMut(Outcome)) -> Problems {
+        let mut problems = Problems::default();
+        let Some(extension) = problems.keep(self.load(folder).await) else { return problems };
+        if !self.trust {
+            problems.extend(extension.requested().withhold_trust());
+        }
+        for file in problems.keep(test_files(&extension)).into_iter().flatten() {
+            problems.keep(self.run_file(&extension, &file, report).await);
+        }
+        problems
+    }
+
+    async fn load(&self, folder: &Path) -> Result<Extension, Problems> {
+        let extension = self.runtime.load(folder).await?;
+        if self.trust && extension.requested().needs_trust() {
+            self.runtime.freeze(&extension).await
+        } else {
+            Ok(extension)
+        }
+    }
+
+    async fn run_file(
+        &self,
+        extension: &Extension,
+        file: &RelativePath,
+        report: &mut dyn FnMut(Outcome),
+    ) -> Result<(), Problems> {
+        let mut worker = Worker::start(&self.runtime).await?;
+        let (_, image) = compile(&mut worker, &Sources::new(&extension.package().folder), file).await?;
+        let in_file =
+            |problem: Diagnostic| if problem.file.is_some() { problem } else { problem.in_file(file.as_str()) };
+        let cases = self.load_tests(&mut worker, extension, &image).await.map_err(in_file)?;
+        if cases.is_empty() {
+            let problem = Diagnostic::error(Code::NoTests, "this file has no tests");
+            return Err(in_file(problem).help("add one with test(name, body) from \"tenon/test\"").into());
+        }
+        for (index, TestCase { name, at }) in cases.into_iter().enumerate() {
+            // The test before this one may have taken its worker with it.
+            if !worker.is_ready() {
+                worker = Worker::start(&self.runtime).await?;
+                self.load_tests(&mut worker, extension, &image).await.map_err(in_file)?;
+            }
+            let failure = self.run_test(&mut worker, extension, index).await.err().map(|problem| {
+                let code = if problem.code == Code::Exception { Code::TestFailed } else { problem.code };
+                let problem = Diagnostic { code, message: format!("{name}: {}", problem.message), ..problem };
+                if problem.file.is_some() { problem } else { in_file(problem.at(&at)) }
+            });
+            report(Outcome { file: file.to_string(), name, failure });
+        }
+        Ok(())
+    }
+
+    async fn load_tests(
+        &self,
+        worker: &mut Worker,
+        extension: &Extension,
+        image: &[u8],
+    ) -> Result<Vec<TestCase>, Diagnostic> {
+        let job = Frame { message: ToWorker::Load { role: Role::Tests }, blobs: vec![image.to_vec()] };
+        decode(run(worker, job, Hosts::closed(self, extension)).await?)
+    }
+
+    async fn run_test(&self, worker: &mut Worker, extension: &Extension, index: usize) -> Result<(), Diagnostic> {
+        let job = ToWorker::Call { target: Target::Test(index), input: Value::Null, context: CallContext::default() };
+        let deadline = Deadline::after(TEST_DEADLINE, "the test", "look for an endless loop or wait");
+        match decode::<u64>(run(worker, job.into(), Hosts::open(self, extension, deadline)).await?)? {
+            0 => Err(Diagnostic::error(Code::TestFailed, "it asserts nothing").help("check a result with expect(...)")),
+            _ => Ok(()),
+        }
+    }
+}
+
+async fn run(worker: &mut Worker, job: Frame<ToWorker>, hosts: Hosts<'_>) -> Result<Value, Diagnostic> {
+    Ok(worker.run(job, &hosts, &CancellationToken::new()).await.map_err(Problems::into_first)?.value)
+}
+
+fn test_files(extension: &Extension) -> Result<Vec<RelativePath>, Diagnostic> {
+    let entries = extension.package().folder.handle().read_dir("tests").into_iter().flatten().flatten();
+    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+    let tests = names.filter(|name| name.ends_with(".test.ts") && !name.starts_with('.'));
+    let mut files: Vec<RelativePath> = tests.filter_map(|name| RelativePath::new(&format!("tests/{name}"))).collect();
+    files.sort();
+    Some(files).filter(|files| !files.is_empty()).ok_or_else(|| {
+        Diagnostic::error(Code::NoTests, format!("{} has no tests", extension.id()))
+            .help("add a file named like tests/smoke.test.ts")
+    })
+}

@@ -1,0 +1,7 @@
+//! Offers a host's extensions to other agents. It does not know how a call is judged.
+//!
+//! This crate is internal to Tenon, and its API may change in any release.
+
+mod mcp;
+
+pub use mcp::serve_stdio;

@@ -1,0 +1,142 @@
+//! MCP's lines on stdin and stdout.
+//!
+//! rmcp's own transport drops a garbled line in silence, which leaves its sender waiting. It also reads the sockets
+//! that Node gives a child on another thread, which costs more than a whole call.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Arc;
+
+use rmcp::model::{
+    CallToolRequest, ClientJsonRpcMessage, ClientRequest, JsonRpcRequest, RequestId, ServerJsonRpcMessage,
+};
+use rmcp::transport::Transport;
+use rmcp::{ErrorData, RoleServer};
+use serde::Deserialize;
+use tenon_model::limits::{self, KIB, MESSAGE_BYTES};
+use tenon_model::{Code, Diagnostic};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::net::UnixStream;
+use tokio::net::unix::pipe;
+use tokio::sync::Mutex;
+
+pub(super) struct Stdio {
+    input: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
+    output: Arc<Mutex<Box<dyn AsyncWrite + Send + Unpin>>>,
+    /// Kept here, since `receive` is dropped in the middle of a line whenever something else is ready.
+    line: Vec<u8>,
+    /// The line is too long, and has been refused.
+    is_skipping: bool,
+    /// An answer to a bad line that is still being written.
+    refusal: Option<tokio::task::JoinHandle<io::Result<()>>>,
+    report: fn(&Diagnostic),
+}
+
+/// As much of a message as says whom to answer.
+#[derive(Deserialize)]
+struct Envelope {
+    id: Option<RequestId>,
+}
+
+impl Stdio {
+    pub(super) fn new(report: fn(&Diagnostic)) -> Self {
+        let (stdin, stdout) = (io::stdin(), io::stdout());
+        let input: Box<dyn AsyncRead + Send + Unpin> = if let Ok(socket) = socket(stdin.as_fd()) {
+            Box::new(socket)
+        } else if let Ok(pipe) = stdin.as_fd().try_clone_to_owned().and_then(pipe::Receiver::from_owned_fd) {
+            Box::new(pipe)
+        } else {
+            Box::new(tokio::io::stdin())
+        };
+        let output: Box<dyn AsyncWrite + Send + Unpin> = if let Ok(socket) = socket(stdout.as_fd()) {
+            Box::new(socket)
+        } else if let Ok(pipe) = stdout.as_fd().try_clone_to_owned().and_then(pipe::Sender::from_owned_fd) {
+            Box::new(pipe)
+        } else {
+            Box::new(tokio::io::stdout())
+        };
+        let output = Arc::new(Mutex::new(output));
+        Self { input: BufReader::new(input), output, line: Vec::new(), is_skipping: false, refusal: None, report }
+    }
+
+    fn refuse(&mut self, error: ErrorData, id: Option<RequestId>) {
+        let problem = Diagnostic::warning(Code::Protocol, format!("the client sent a bad line: {}", error.message));
+        (self.report)(&problem.help("send one JSON-RPC message a line"));
+        self.refusal = Some(tokio::spawn(self.send(ServerJsonRpcMessage::error(error, id))));
+    }
+}
+
+impl Transport<RoleServer> for Stdio {
+    type Error = io::Error;
+
+    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        let output = self.output.clone();
+        async move {
+            let mut line = serde_json::to_vec(&message)?;
+            line.push(b'\n');
+            // A task of its own, so that a sender who gives up leaves no half line behind.
+            let write = async move {
+                let mut output = output.lock().await;
+                output.write_all(&line).await?;
+                output.flush().await
+            };
+            tokio::spawn(write).await?
+        }
+    }
+
+    async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
+        loop {
+            if let Some(refusal) = &mut self.refusal {
+                let _ = refusal.await;
+                self.refusal = None;
+            }
+            let room = (MESSAGE_BYTES + 1 - self.line.len()) as u64;
+            (&mut self.input).take(room).read_until(b'\n', &mut self.line).await.ok()?;
+            if self.line.is_empty() {
+                return None;
+            }
+            let is_too_long = self.line.len() > MESSAGE_BYTES && !self.line.ends_with(b"\n");
+            let text = self.line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.line).trim_ascii();
+            let parsed = match std::mem::replace(&mut self.is_skipping, is_too_long) {
+                true => None,
+                false if is_too_long => {
+                    let message = limits::too_large("the line", MESSAGE_BYTES).message;
+                    Some(Err((ErrorData::invalid_request(message, None), None)))
+                }
+                false => (!text.is_empty()).then(|| parse(text)),
+            };
+            self.line.clear();
+            self.line.shrink_to(64 * KIB);
+            match parsed {
+                Some(Ok(message)) => return Some(message),
+                Some(Err((error, id))) => self.refuse(error, id),
+                None => {}
+            }
+        }
+    }
+
+    async fn close(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, (ErrorData, Option<RequestId>)> {
+    // rmcp tries each kind of message in turn. Nearly all are calls.
+    if let Ok(call) = serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(line) {
+        return Ok(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(call.request), call.id));
+    }
+    serde_json::from_slice(line).map_err(|error| {
+        let id = serde_json::from_slice(line).ok().and_then(|envelope: Envelope| envelope.id);
+        match error.is_data() {
+            true => (ErrorData::invalid_request("it is JSON, but no JSON-RPC 2.0 message", None), id),
+            false => (ErrorData::parse_error(format!("it cannot be read as JSON: {error}"), None), id),
+        }
+    })
+}
+
+fn socket(descriptor: BorrowedFd<'_>) -> io::Result<UnixStream> {
+    let socket = std::os::unix::net::UnixStream::from(descriptor.try_clone_to_owned()?);
+    socket.local_addr()?;
+    socket.set_nonblocking(true)?;
+    UnixStream::from_std(socket)
+}

@@ -1,0 +1,31 @@
+//! Tools and their results, in MCP's terms.
+
+use std::sync::Arc;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use rmcp::model::{CallToolResult, ContentBlock, ToolAnnotations};
+use serde_json::Value;
+use tenon_model::{Diagnostic, Effect, Tool, ToolResult};
+
+pub(super) fn describe(tool: &Tool) -> rmcp::model::Tool {
+    let input = tool.input.as_object().cloned().unwrap_or_default();
+    let mut described = rmcp::model::Tool::new(tool.name.clone(), tool.description.clone(), input)
+        .with_annotations(ToolAnnotations::new().read_only(tool.effect == Effect::Read));
+    // Clients take structured output only as an object.
+    let output = tool.output.as_ref().filter(|schema| schema["type"] == "object");
+    described.output_schema = output.and_then(Value::as_object).cloned().map(Arc::new);
+    described
+}
+
+pub(super) fn result(outcome: Result<ToolResult, Diagnostic>) -> CallToolResult {
+    let ToolResult { text, value, images } = match outcome {
+        Ok(result) => result,
+        Err(problem) => return CallToolResult::error(vec![ContentBlock::text(problem.to_string())]),
+    };
+    let text = (!text.is_empty() || images.is_empty()).then(|| ContentBlock::text(text));
+    let images = images.into_iter().map(|image| ContentBlock::image(STANDARD.encode(image.data), image.mime_type));
+    let mut result = CallToolResult::success(text.into_iter().chain(images).collect());
+    result.structured_content = value.filter(Value::is_object);
+    result
+}

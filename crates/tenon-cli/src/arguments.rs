@@ -1,0 +1,133 @@
+//! The command line. Its doc comments are the help text, and the manual's reference is made from that.
+
+use std::path::PathBuf;
+
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+
+/// Write an extension for an AI agent once, and run it confined.
+#[derive(Parser)]
+#[command(name = "tenon", version)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    /// Print JSON on stdout, also on failure
+    #[arg(long, global = true, display_order = 100)]
+    pub(crate) json: bool,
+    /// Answer yes to approval questions, for this run only. It never gives trust
+    #[arg(long, short, global = true, display_order = 101)]
+    pub(crate) yes: bool,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Make a new extension
+    Init(Init),
+    /// Report all that is wrong with an extension
+    Check(Check),
+    /// Run an extension's tests/*.test.ts against the real host
+    Test(Test),
+    /// Call a tool, and print its result
+    Call(Call),
+    /// Serve tools to an MCP client on stdin and stdout
+    Mcp(Mcp),
+    /// Keep the secrets that extensions may send to their hosts
+    #[command(subcommand)]
+    Secret(Secret),
+}
+
+#[derive(Args)]
+pub(crate) struct Init {
+    /// The folder to make it in
+    pub(crate) dir: PathBuf,
+    /// Its id, as publisher.name [default: local.FOLDER]
+    #[arg(long)]
+    pub(crate) id: Option<String>,
+    /// What to start from
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Template::Tool)]
+    pub(crate) template: Template,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum Template {
+    Tool,
+    Declarative,
+}
+
+#[derive(Args)]
+pub(crate) struct Check {
+    /// The extension's folder
+    #[arg(default_value = ".")]
+    pub(crate) dir: PathBuf,
+}
+
+#[derive(Args)]
+pub(crate) struct Test {
+    /// The extension's folder
+    #[arg(default_value = ".")]
+    pub(crate) dir: PathBuf,
+    /// Run again after every change
+    #[arg(long)]
+    pub(crate) watch: bool,
+    /// Give it the grants that confinement cannot make safe
+    #[arg(long)]
+    pub(crate) trust: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Call {
+    /// The tool's name, or an alias
+    pub(crate) tool: String,
+    /// JSON, `-` for JSON on stdin, or key=value words
+    pub(crate) input: Vec<String>,
+    #[command(flatten)]
+    pub(crate) session: Session,
+    #[command(flatten)]
+    pub(crate) with: With,
+}
+
+#[derive(Args)]
+pub(crate) struct Mcp {
+    #[command(flatten)]
+    pub(crate) session: Session,
+    #[command(flatten)]
+    pub(crate) with: With,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Secret {
+    /// Keep a secret. Its value is asked for, or read from stdin
+    Set {
+        /// The name that manifests know it by
+        name: String,
+    },
+    /// Forget a secret
+    Unset {
+        /// The name that manifests know it by
+        name: String,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct Session {
+    /// The session that extensions see
+    #[arg(long = "session", id = "session", value_name = "ID", default_value = "default", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) id: String,
+}
+
+/// Which extensions a running command loads.
+#[derive(Args)]
+pub(crate) struct With {
+    /// Load the extension in this folder (repeatable)
+    #[arg(long = "with", value_name = "DIR")]
+    pub(crate) folders: Vec<PathBuf>,
+    /// Configure a loaded extension (repeatable). ID is needed if several take a configuration
+    #[arg(long, value_name = "[ID:]KEY=VALUE")]
+    pub(crate) config: Vec<String>,
+    /// Withhold a grant from the loaded extensions, such as net or write:docs (repeatable)
+    #[arg(long, value_name = "GRANT")]
+    pub(crate) deny: Vec<String>,
+    /// Give them, as they are now, the grants that confinement cannot make safe
+    #[arg(long)]
+    pub(crate) trust: bool,
+}

@@ -1,0 +1,53 @@
+//! The `tenon` binary: it reads arguments and the environment, hands them to the libraries, and prints what they give.
+
+mod approval;
+mod arguments;
+mod commands;
+mod input;
+mod output;
+mod roster;
+mod surroundings;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tenon_host::Workers;
+use tenon_model::{Code, Diagnostic};
+
+use crate::arguments::{Arguments, Command};
+use crate::output::{Output, Reply};
+
+fn main() -> ExitCode {
+    tenon_host::serve_if_worker();
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return bad_usage(&error),
+    };
+    // Forking now, before a thread exists or a secret is read, saves starting the binary a second time.
+    let workers = match arguments.command {
+        Command::Init(_) | Command::Secret(_) | Command::Mcp(_) => Workers::on_demand(None),
+        _ => Workers::fork_now(),
+    };
+    let output = Output { json: arguments.json };
+    // One thread: a call has no time to spare for a hop to another.
+    let outcome = match tokio::runtime::Builder::new_current_thread().enable_all().build() {
+        Ok(executor) => {
+            let outcome = executor.block_on(commands::run(arguments, workers, output));
+            // A thread that still waits for stdin must not hold up the exit.
+            executor.shutdown_background();
+            outcome
+        }
+        Err(error) => Err(Diagnostic::error(Code::Io, format!("cannot start: {error}")).into()),
+    };
+    output.finish(outcome.unwrap_or_else(Reply::from))
+}
+
+fn bad_usage(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() || !std::env::args_os().any(|argument| argument == "--json") {
+        error.exit();
+    }
+    let text = error.to_string();
+    let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let problem = Diagnostic::error(Code::Usage, cause).help("run `tenon --help`");
+    Output { json: true }.finish(Reply::from(tenon_model::Problems::from(problem)))
+}

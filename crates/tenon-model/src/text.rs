@@ -1,0 +1,25 @@
+//! Keeps text that comes from elsewhere as text.
+
+use std::borrow::Cow;
+
+/// Writes out, as `\u{1b}`, each character that would act on a terminal or reorder what it shows.
+pub fn for_terminal(text: &str) -> Cow<'_, str> {
+    if !text.contains(acts) {
+        return text.into();
+    }
+    let escape = |c: char| if acts(c) { c.escape_unicode().to_string() } else { c.to_string() };
+    text.replace("\r\n", "\n").chars().map(escape).collect()
+}
+
+/// The first character that a model would read, and a person would not see.
+pub fn first_invisible(text: &str) -> Option<char> {
+    // Scripts and emoji need joiners between their own characters. Beside ASCII they only hide something.
+    let joins_ascii = |pair: (char, char)| pair.0.is_ascii() && matches!(pair.1, '\u{200c}' | '\u{200d}');
+    let is_hidden = |c: char| matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{3164}' | '\u{feff}' | '\u{e0000}'..='\u{e01ef}');
+    let mut pairs = std::iter::once(' ').chain(text.chars()).zip(text.chars());
+    pairs.find(|&(before, c)| (acts(c) && c != '\r') || is_hidden(c) || joins_ascii((before, c))).map(|(_, c)| c)
+}
+
+fn acts(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
