@@ -5,6 +5,7 @@
 mod code;
 mod command_line;
 mod contract;
+mod conversation;
 mod diagnostic;
 mod digest;
 mod grant;
@@ -20,6 +21,7 @@ pub mod tool_name;
 pub use code::Code;
 pub use command_line::CommandLine;
 pub use contract::{Contract, Effect, Tool};
+pub use conversation::{Message, Outcome, Reply, Role, SettledRun, ToolCall, Usage};
 pub use diagnostic::{Diagnostic, Location, Problems, Severity, did_you_mean};
 pub use digest::Digest;
 pub use grant::{Denial, Endpoint, Grant, Grants, PROTECTED_NAMES, RelativePath, variable_name};

@@ -1,0 +1,107 @@
+//! A conversation with a model, in the one form that sessions store, hooks see and providers translate.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Image;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Message {
+    #[serde(flatten)]
+    pub role: Role,
+    pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Role {
+    User,
+    Assistant {
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        tool_calls: Vec<ToolCall>,
+        /// What its provider needs back unchanged, such as signed reasoning blocks. Extensions never see it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        opaque: Option<Value>,
+    },
+    Tool {
+        call_id: String,
+        #[serde(default)]
+        is_error: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCall {
+    /// Empty until the run gives it one, if the provider did not.
+    #[serde(default)]
+    pub id: String,
+    pub name: String,
+    /// An object, or the text that the model wrote where that was not JSON.
+    #[serde(default)]
+    pub input: Value,
+}
+
+/// One answer of a model.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Reply {
+    pub text: String,
+    pub tool_calls: Vec<ToolCall>,
+    pub usage: Usage,
+    /// See [`Role::Assistant`].
+    #[serde(skip)]
+    pub opaque: Option<Value>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Usage {
+    /// The whole request, cached parts included.
+    pub input_tokens: u64,
+    pub output_tokens: u64,
+}
+
+/// How a run ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Completed,
+    Failed,
+    Cancelled,
+    /// Its process died, with no tool call in doubt.
+    Interrupted,
+    /// Its process died between a tool's start and its result, so the tool may have had its effect.
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SettledRun {
+    pub id: String,
+    pub session: String,
+    pub request_id: String,
+    pub outcome: Outcome,
+    pub tool_calls: u32,
+}
+
+impl Message {
+    pub fn user(text: impl Into<String>) -> Self {
+        Self { role: Role::User, text: text.into(), images: Vec::new() }
+    }
+
+    /// The calls that it makes, if it is the model's.
+    pub fn tool_calls(&self) -> &[ToolCall] {
+        match &self.role {
+            Role::Assistant { tool_calls, .. } => tool_calls,
+            _ => &[],
+        }
+    }
+}
+
+impl From<Reply> for Message {
+    fn from(Reply { text, tool_calls, opaque, .. }: Reply) -> Self {
+        Self { role: Role::Assistant { tool_calls, opaque }, text, images: Vec::new() }
+    }
+}
