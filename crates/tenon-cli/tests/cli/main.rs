@@ -1,0 +1,7 @@
+//! Tenon from the outside: every test starts the real binary in a scratch world.
+//!
+//! Tests that need Node, npm packages or Python are ignored here, and run by `scripts/test-extended`.
+
+mod support;
+
+mod init;
