@@ -7,7 +7,8 @@ use tokio::time::{Sleep, sleep};
 
 use crate::sqlite::Listener;
 
-/// Says when to read a state again. Make it first, then read, then wait: no commit can fall between.
+/// Says when to read a state, or a space's runs, again. Make it first, then read, then wait: no commit can fall
+/// between.
 pub struct Changes {
     listener: Listener,
     /// Whether a commit by another process will be heard.

@@ -8,11 +8,14 @@ pub struct Mark(u64);
 pub(crate) struct Ledger {
     pub version: Option<u32>,
     pub row_bytes: u64,
-    /// Of timers, attention items and deferred commands.
+    /// Of timers, attention items, deferred commands and sends.
     pub record_bytes: u64,
     pub timers: u64,
     pub attention: u64,
     pub deferred: u64,
+    pub sends: u64,
+    /// The number of the last settled run that the extension was given.
+    pub cursor: Option<u64>,
     /// The token of the latest claim.
     pub claims: u64,
     /// The number of the latest backup whose transaction went on to commit.

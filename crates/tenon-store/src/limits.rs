@@ -5,7 +5,7 @@ use tenon_model::{Code, Diagnostic};
 
 use crate::{Millis, Result};
 
-/// The default for one extension's rows, timers, attention items and deferred commands together.
+/// The default for one extension's rows, timers, attention items, deferred commands and sends together.
 pub const STATE_BYTES: u64 = 1024 * MIB as u64;
 /// What each of those counts towards the state's size, on top of its own bytes.
 pub const ITEM_OVERHEAD_BYTES: u64 = 32;
@@ -15,6 +15,9 @@ pub const ROW_BYTES: usize = MIB;
 pub const KEY_BYTES: usize = 4 * KIB;
 /// A collection's or command's name, a timer's key, an attention item's id or kind, a session id, a request id.
 pub const NAME_BYTES: usize = KIB;
+pub const PROMPT_BYTES: usize = MIB;
+/// One message of a session, and likewise a run's final text and a tool call's id, which are parts of one.
+pub const MESSAGE_BYTES: usize = tenon_model::limits::MESSAGE_BYTES;
 pub const SUMMARY_BYTES: usize = 4 * KIB;
 /// The problem in a health record is cut to this, since recording a failure must not fail.
 pub const PROBLEM_BYTES: usize = 16 * KIB;
@@ -23,6 +26,8 @@ pub const DEFAULT_PAGE_ROWS: usize = 100;
 pub const TIMERS: u64 = 10_000;
 pub const ATTENTION_ITEMS: u64 = 10_000;
 pub const DEFERRED_COMMANDS: u64 = 10_000;
+/// The prompts that wait in one outbox.
+pub const SENDS: u64 = 10_000;
 pub const RECEIPT_LIFETIME: Millis = 30 * 24 * 60 * 60 * 1000;
 /// How many backups of one state are kept.
 pub const BACKUPS: usize = 3;

@@ -7,7 +7,7 @@ use crate::ledger::Ledger;
 use crate::limits::RECEIPT_LIFETIME;
 use crate::query::{Batch, Range};
 use crate::sqlite::Link;
-use crate::{Attention, Deferred, Health, Key, Mark, Millis, Query, Receipt, Result, Scan, Timer};
+use crate::{Attention, Deferred, Health, Key, Mark, Millis, Prompt, Query, Receipt, Result, Scan, Timer};
 
 /// A state as it was at one moment, whatever is committed meanwhile. The log of later commits cannot be trimmed
 /// while it lives, so do not keep it idle.
@@ -28,6 +28,15 @@ impl Snapshot {
     /// The size that the state's limit applies to.
     pub fn bytes(&self) -> u64 {
         self.ledger.bytes()
+    }
+
+    /// The number of the last settled run that the extension was given, or `None` if it never set one.
+    pub fn cursor(&self) -> Option<u64> {
+        self.ledger.cursor
+    }
+
+    pub fn has_sends(&self) -> bool {
+        self.ledger.sends > 0
     }
 
     pub fn mark(&self) -> Mark {
@@ -72,8 +81,14 @@ impl Snapshot {
     }
 
     /// When the first timer fires or the first deferred command can be claimed. That may be long past.
+    /// Sends do not count: see [`has_sends`](Self::has_sends).
     pub async fn next_due(&mut self) -> Result<Option<Millis>> {
         self.link.next_due()
+    }
+
+    /// The oldest prompts in the outbox, in the order that they were sent.
+    pub async fn sends(&mut self, limit: usize) -> Result<Vec<Prompt>> {
+        self.link.sends(limit)
     }
 
     pub async fn receipt(&mut self, request_id: &str, now: Millis) -> Result<Option<Receipt>> {
@@ -126,6 +141,12 @@ impl Snapshot {
     pub async fn scan_deferred(&mut self, scan: &mut Scan) -> Result<Vec<Deferred>> {
         yield_now().await;
         self.link.scan_deferred(scan)
+    }
+
+    /// In the order that they were sent.
+    pub async fn scan_sends(&mut self, scan: &mut Scan) -> Result<Vec<Prompt>> {
+        yield_now().await;
+        self.link.scan_sends(scan)
     }
 
     /// With any that have expired but are still stored.

@@ -51,7 +51,7 @@ impl Space {
     /// Makes the session exist, if it does not yet.
     pub async fn name_session(&self, id: &str) -> Result<()> {
         check_name("the session id", id)?;
-        if !self.has_session(id).await? {
+        if !locked(&self.0.sessions).contains(id) {
             self.0.files.add_session(id).await?;
             self.remember(id);
         }
@@ -62,11 +62,15 @@ impl Space {
         if locked(&self.0.sessions).contains(id) {
             return Ok(true);
         }
-        let stored = self.0.files.has_session(id).await?;
+        let stored = self.0.files.read().await?.session(id)?.is_some();
         if stored {
             self.remember(id);
         }
         Ok(stored)
+    }
+
+    pub(crate) fn files(&self) -> &SpaceFiles {
+        &self.0.files
     }
 
     fn new(files: SpaceFiles) -> Self {
@@ -99,7 +103,7 @@ impl State {
         Changes::new(self.file.listen(Topic::Commit))
     }
 
-    /// Follows only the commits that change timers, deferred commands or health.
+    /// Follows only the commits that change timers, deferred commands, the outbox or health.
     pub fn due_changes(&self) -> Changes {
         Changes::new(self.file.listen(Topic::Due))
     }

@@ -4,6 +4,7 @@ use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
 use tenon_model::{Code, Diagnostic};
 
@@ -91,6 +92,10 @@ impl Link {
         self.run(|connection| connection.prepare_cached(sql)?.query_row(params, read).optional())
     }
 
+    pub(super) fn exists(&mut self, sql: &str, params: impl Params) -> Result<bool> {
+        self.run(|connection| connection.prepare_cached(sql)?.exists(params))
+    }
+
     pub(super) fn all<T>(
         &mut self,
         sql: &str,
@@ -107,6 +112,13 @@ impl Link {
             self.count_write(bytes);
         }
         Ok(changed)
+    }
+
+    /// Runs a statement that adds one row of about `bytes`, and returns one value.
+    pub(super) fn insert<T: FromSql + Default>(&mut self, sql: &str, params: impl Params, bytes: u64) -> Result<T> {
+        let value = self.run(|connection| connection.prepare_cached(sql)?.query_one(params, |row| row.get(0)))?;
+        self.count_write(bytes);
+        Ok(value)
     }
 
     /// Runs a statement that changes the rows that it returns.
@@ -179,4 +191,9 @@ impl Drop for Link {
             self.database.give_back(pooled);
         }
     }
+}
+
+/// A bound for a query. SQLite's integers are signed, and no count or number that it holds is past their range.
+pub(super) fn clamp(bound: impl TryInto<i64>) -> i64 {
+    bound.try_into().unwrap_or(i64::MAX)
 }

@@ -48,13 +48,7 @@ impl WriteLock {
         if turn.0.try_lock()? {
             return Ok(turn);
         }
-        // Not the runtime's blocking pool, whose shutdown would wait for the other process. The thread owns the turn:
-        // so there is one such thread however many callers give up, and a lock that nobody wants is let go at once.
-        let (sender, receiver) = oneshot::channel();
-        std::thread::Builder::new().name("tenon-store-lock".to_owned()).spawn(move || {
-            let _ = sender.send(turn.0.lock().map(|()| turn));
-        })?;
-        receiver.await.map_err(io::Error::other)?
+        wait_on_thread(move || turn.0.lock().map(|()| turn)).await
     }
 
     fn open(&self) -> io::Result<Arc<Mutex<Files>>> {
@@ -108,4 +102,17 @@ impl Files {
         let locked = wait(&self.writer);
         self.queue.unlock().and(locked)
     }
+}
+
+/// Waits for a lock off the runtime's blocking pool, whose shutdown would wait for the other process. `wait` should own
+/// whatever keeps other tasks from asking, and give it back: then there is one such thread however many callers give
+/// up, and a lock that nobody wants is let go at once.
+pub(super) async fn wait_on_thread<T: Send + 'static>(
+    wait: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
+    let (sender, receiver) = oneshot::channel();
+    std::thread::Builder::new().name("tenon-store-lock".to_owned()).spawn(move || {
+        let _ = sender.send(wait());
+    })?;
+    receiver.await.map_err(io::Error::other)?
 }

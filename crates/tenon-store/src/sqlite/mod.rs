@@ -2,7 +2,7 @@
 //!
 //! | In a space's folder | What it is |
 //! |---|---|
-//! | `space.db` | sessions |
+//! | `space.db` | sessions, their messages, and runs |
 //! | `state/ID.db` | one extension's state |
 //! | `backups/ID/NUMBER-LABEL.db` | a copy of that file |
 //! | `locks/`, `bells/` | empty files, by which processes take turns and wake each other |
@@ -19,6 +19,8 @@ mod lock;
 mod records;
 mod rows;
 mod schema;
+mod session_lock;
+mod sessions;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -33,11 +35,16 @@ use self::database::Database;
 use self::folder::Folder;
 pub(crate) use self::link::Link;
 pub(crate) use self::rows::NewRow;
+pub(crate) use self::session_lock::Hold;
+use self::session_lock::SessionLocks;
+pub(crate) use self::sessions::SessionNumber;
 use crate::changes::Topic;
 use crate::{Result, locked};
 
 pub(crate) struct SpaceFiles {
+    pub session_locks: SessionLocks,
     own: Arc<Database>,
+    run_bell: Bell,
     states: Mutex<HashMap<ExtensionId, Arc<StateFile>>>,
     bells: Arc<Bells>,
     folder: Arc<Folder>,
@@ -70,22 +77,39 @@ impl SpaceFiles {
         locked(&self.states).entry(extension.clone()).or_insert_with(|| Arc::new(open())).clone()
     }
 
-    pub(crate) async fn has_session(&self, id: &str) -> Result<bool> {
-        let found = self.own.read().await?.one("SELECT 1 FROM sessions WHERE id = ?1", [id], |_| Ok(()))?;
-        Ok(found.is_some())
+    pub(crate) async fn read(&self) -> Result<Link> {
+        self.own.read().await
     }
 
-    pub(crate) async fn add_session(&self, id: &str) -> Result<()> {
-        let mut link = self.own.write().await?;
-        link.execute("INSERT INTO sessions (id) VALUES (?1) ON CONFLICT DO NOTHING", [id], 0)?;
-        link.commit(|| ()).await
+    pub(crate) async fn write(&self) -> Result<Link> {
+        self.own.write().await
+    }
+
+    /// Waits for no writer if the session is there already.
+    pub(crate) async fn add_session(&self, id: &str) -> Result<SessionNumber> {
+        if let Some(number) = self.read().await?.session(id)? {
+            return Ok(number);
+        }
+        let mut link = self.write().await?;
+        let number = link.add_session(id)?;
+        link.commit(|| ()).await.map(|()| number)
+    }
+
+    pub(crate) fn ring_runs(&self) {
+        self.run_bell.ring();
+    }
+
+    pub(crate) fn listen_for_runs(&self) -> Listener {
+        self.run_bell.listen()
     }
 
     fn new(folder: Folder) -> Self {
         let folder = Arc::new(folder);
-        // An extension's id has a dot in it, so none shares this name's locks.
+        // An extension's id has a dot in it, so none shares the locks or the bell named here.
         let own = Database::new(&folder, folder.path().to_owned(), "space", &schema::SPACE);
-        Self { own, states: Mutex::default(), bells: Bells::new(&folder), folder }
+        let session_locks = SessionLocks::new(folder.join("locks").join("sessions"));
+        let bells = Bells::new(&folder);
+        Self { session_locks, own, run_bell: bells.bell("runs".to_owned()), states: Mutex::default(), bells, folder }
     }
 }
 

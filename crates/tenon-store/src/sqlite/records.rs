@@ -1,25 +1,30 @@
-//! The SQL for the ledger, timers, attention items, deferred commands, receipts and health.
+//! The SQL for the ledger, timers, attention items, deferred commands, the outbox, receipts and health.
 
 use rusqlite::Row;
 use rusqlite::types::FromSqlError;
 use tenon_model::Digest;
 
 use super::Link;
+use super::link::clamp;
 use crate::ledger::{Ledger, Touches};
-use crate::{Attention, Claim, Deferred, Health, Millis, Receipt, Result, Scan, Timer};
+use crate::{Attention, Claim, Deferred, Health, Millis, Prompt, Receipt, Result, Scan, Timer};
 
 impl Link {
     pub(crate) fn ledger(&mut self) -> Result<Ledger> {
-        let sql = "SELECT version, row_bytes, record_bytes, timers, attention, deferred, claims, backup, touches
-                   FROM ledger WHERE id = 1";
+        let sql = "SELECT version, row_bytes, record_bytes, timers, attention, deferred, sends, claims, backup,
+                   cursor, touches FROM ledger WHERE id = 1";
         self.run(|connection| connection.prepare_cached(sql)?.query_row([], read_ledger))
     }
 
     pub(crate) fn set_ledger(&mut self, ledger: &Ledger) -> Result<()> {
         let sql = "UPDATE ledger SET version = ?1, row_bytes = ?2, record_bytes = ?3, timers = ?4, attention = ?5,
-                   deferred = ?6, claims = ?7, backup = ?8, touches = ?9 WHERE id = 1";
-        let Ledger { version, row_bytes, record_bytes, timers, attention, deferred, claims, backup, touches } = ledger;
-        let params = (version, row_bytes, record_bytes, timers, attention, deferred, claims, backup, touches.encode());
+                   deferred = ?6, sends = ?7, claims = ?8, backup = ?9, cursor = ?10, touches = ?11 WHERE id = 1";
+        let Ledger { version, row_bytes, record_bytes, timers, attention, deferred, sends, claims, backup, .. } =
+            ledger;
+        // SQLite's integers are signed, and an import may bring any cursor.
+        let (cursor, touches) = (ledger.cursor.map(u64::cast_signed), ledger.touches.encode());
+        let params =
+            (version, row_bytes, record_bytes, timers, attention, deferred, sends, claims, backup, cursor, touches);
         self.execute(sql, params, 0).map(drop)
     }
 
@@ -29,7 +34,9 @@ impl Link {
     }
 
     pub(crate) async fn clear_records(&mut self) -> Result<()> {
-        self.execute_long("DELETE FROM timers; DELETE FROM attention; DELETE FROM deferred; DELETE FROM receipts").await
+        let script = "DELETE FROM timers; DELETE FROM attention; DELETE FROM deferred; DELETE FROM sends;
+                      DELETE FROM receipts";
+        self.execute_long(script).await
     }
 
     /// `sql` takes the last id seen, and gives `id` and `bytes` after the columns that `read` takes.
@@ -151,6 +158,34 @@ impl Link {
     }
 }
 
+/// The outbox.
+impl Link {
+    pub(crate) fn has_send(&mut self, prompt: &Prompt) -> Result<bool> {
+        self.exists("SELECT 1 FROM sends WHERE session = ?1 AND request_id = ?2", [&prompt.session, &prompt.request_id])
+    }
+
+    pub(crate) fn sends(&mut self, limit: usize) -> Result<Vec<Prompt>> {
+        let sql = "SELECT session, request_id, text, only_if_idle FROM sends ORDER BY id LIMIT ?1";
+        self.all(sql, [clamp(limit)], read_send)
+    }
+
+    pub(crate) fn add_send(&mut self, prompt: &Prompt, bytes: u64) -> Result<()> {
+        let sql = "INSERT INTO sends (bytes, session, request_id, text, only_if_idle) VALUES (?1, ?2, ?3, ?4, ?5)";
+        let Prompt { session, request_id, text, only_if_idle } = prompt;
+        self.execute(sql, (bytes, session, request_id, text, only_if_idle), bytes).map(drop)
+    }
+
+    pub(crate) fn delete_send(&mut self, prompt: &Prompt) -> Result<Option<u64>> {
+        let sql = "DELETE FROM sends WHERE session = ?1 AND request_id = ?2 RETURNING bytes";
+        Ok(self.returning(sql, [&prompt.session, &prompt.request_id], |row| row.get(0))?.pop())
+    }
+
+    pub(crate) fn scan_sends(&mut self, scan: &mut Scan) -> Result<Vec<Prompt>> {
+        let sql = "SELECT session, request_id, text, only_if_idle, id, bytes FROM sends WHERE id > ?1 ORDER BY id";
+        self.scan(sql, scan, read_send)
+    }
+}
+
 /// Receipts and health.
 impl Link {
     pub(crate) fn receipt(&mut self, request_id: &str) -> Result<Option<Receipt>> {
@@ -191,9 +226,10 @@ impl Link {
 }
 
 fn read_ledger(row: &Row) -> rusqlite::Result<Ledger> {
-    let (version, row_bytes, record_bytes, timers, attention, deferred, claims, backup) = row.try_into()?;
-    let touches = Touches::decode(row.get_ref(8)?.as_blob()?);
-    Ok(Ledger { version, row_bytes, record_bytes, timers, attention, deferred, claims, backup, touches })
+    let (version, row_bytes, record_bytes, timers, attention, deferred, sends, claims, backup) = row.try_into()?;
+    let cursor = row.get::<_, Option<i64>>(9)?.map(i64::cast_unsigned);
+    let touches = Touches::decode(row.get_ref(10)?.as_blob()?);
+    Ok(Ledger { version, row_bytes, record_bytes, timers, attention, deferred, sends, cursor, claims, backup, touches })
 }
 
 fn read_timer(row: &Row) -> rusqlite::Result<Timer> {
@@ -209,6 +245,11 @@ fn read_attention(row: &Row) -> rusqlite::Result<Attention> {
 fn read_deferred(row: &Row) -> rusqlite::Result<Deferred> {
     let (command, input, session) = row.try_into()?;
     Ok(Deferred { command, input, session })
+}
+
+fn read_send(row: &Row) -> rusqlite::Result<Prompt> {
+    let (session, request_id, text, only_if_idle) = row.try_into()?;
+    Ok(Prompt { session, request_id, text, only_if_idle })
 }
 
 fn read_receipt(row: &Row) -> rusqlite::Result<Receipt> {

@@ -9,10 +9,7 @@ pub(super) struct Schema {
     pub parts: &'static [&'static str],
 }
 
-pub(super) static SPACE: Schema = Schema {
-    application_id: i32::from_be_bytes(*b"TnSp"),
-    parts: &["CREATE TABLE sessions (id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;"],
-};
+pub(super) static SPACE: Schema = Schema { application_id: i32::from_be_bytes(*b"TnSp"), parts: &[SESSIONS] };
 
 /// Rows arrive as a rewrite's do, so that the table is declared in one place.
 pub(super) static STATE: Schema =
@@ -38,6 +35,51 @@ ALTER TABLE staged_rows RENAME TO rows;
 CREATE INDEX rows_by_index ON rows (collection, index_key, key) WHERE index_key IS NOT NULL;
 ";
 
+/// A prompt is kept apart from its run, whose row is written again at every step. One with no run was dropped.
+const SESSIONS: &str = "
+CREATE TABLE sessions (
+    number INTEGER PRIMARY KEY,
+    context_after INTEGER NOT NULL,
+    id TEXT NOT NULL UNIQUE
+) STRICT;
+
+CREATE TABLE messages (
+    number INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL,
+    body BLOB NOT NULL
+) STRICT;
+CREATE INDEX messages_by_session ON messages (session);
+
+CREATE TABLE prompts (
+    number INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL,
+    request_id TEXT NOT NULL,
+    text TEXT NOT NULL,
+    UNIQUE (session, request_id)
+) STRICT;
+
+CREATE TABLE runs (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    session INTEGER NOT NULL,
+    phase TEXT NOT NULL,
+    tool_calls INTEGER NOT NULL,
+    settled INTEGER,
+    outcome TEXT,
+    intent TEXT,
+    text TEXT
+) STRICT;
+CREATE INDEX queued_runs ON runs (session) WHERE phase = 'queued';
+CREATE UNIQUE INDEX active_runs ON runs (session) WHERE phase = 'active';
+CREATE UNIQUE INDEX settled_runs ON runs (settled) WHERE settled NOT NULL;
+CREATE INDEX settled_runs_by_session ON runs (session, settled) WHERE settled NOT NULL;
+
+CREATE VIEW whole_runs AS
+SELECT runs.id, sessions.id AS session_id, request_id, prompts.text AS prompt, tool_calls, outcome, runs.text,
+    intent, runs.number, runs.session, phase, settled
+FROM runs JOIN prompts ON prompts.number = runs.number JOIN sessions ON sessions.number = runs.session;
+";
+
 const RECORDS: &str = "
 CREATE TABLE ledger (
     id INTEGER PRIMARY KEY CHECK (id = 1),
@@ -47,11 +89,13 @@ CREATE TABLE ledger (
     timers INTEGER NOT NULL,
     attention INTEGER NOT NULL,
     deferred INTEGER NOT NULL,
+    sends INTEGER NOT NULL,
     claims INTEGER NOT NULL,
     backup INTEGER NOT NULL,
+    cursor INTEGER,
     touches BLOB NOT NULL
 ) STRICT;
-INSERT INTO ledger VALUES (1, NULL, 0, 0, 0, 0, 0, 0, 0, x'');
+INSERT INTO ledger VALUES (1, NULL, 0, 0, 0, 0, 0, 0, 0, 0, NULL, x'');
 
 CREATE TABLE timers (
     id INTEGER PRIMARY KEY,
@@ -85,6 +129,16 @@ CREATE TABLE deferred (
     input BLOB
 ) STRICT;
 CREATE INDEX deferred_by_time ON deferred (due_at);
+
+CREATE TABLE sends (
+    id INTEGER PRIMARY KEY,
+    bytes INTEGER NOT NULL,
+    session TEXT NOT NULL,
+    request_id TEXT NOT NULL,
+    only_if_idle INTEGER NOT NULL,
+    text TEXT NOT NULL,
+    UNIQUE (session, request_id)
+) STRICT;
 
 CREATE TABLE receipts (
     id INTEGER PRIMARY KEY,

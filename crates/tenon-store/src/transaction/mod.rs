@@ -36,6 +36,11 @@ impl Transaction {
         self.ledger.version = Some(version);
     }
 
+    /// Notes that the extension has been given every settled run up to this number.
+    pub fn set_cursor(&mut self, cursor: u64) {
+        self.ledger.cursor = Some(cursor);
+    }
+
     /// Adds the row, or replaces the one with that key.
     pub async fn put(&mut self, collection: &str, key: &Key, index: Option<&Key>, row: &[u8]) -> Result<()> {
         let new = new_row(collection, key, index, row)?;
@@ -94,8 +99,7 @@ impl Transaction {
             return Ok(());
         }
         let limit = usize::try_from(self.max_bytes).unwrap_or(usize::MAX);
-        Err(too_large("the extension's state, with this write,", limit)
-            .help("delete some of its rows, or raise the limit under `[limits]` in tenon.toml"))
+        Err(too_large("the extension's state, with this write,", limit).help("delete some of its rows to make room"))
     }
 }
 

@@ -1,9 +1,9 @@
-//! Changing timers, attention items, deferred commands, receipts and health.
+//! Changing timers, attention items, deferred commands, the outbox, receipts and health.
 
 use tenon_model::{Code, Diagnostic};
 
-use crate::limits::{ATTENTION_ITEMS, DEFERRED_COMMANDS, PROBLEM_BYTES, RECEIPT_LIFETIME, TIMERS, check_count};
-use crate::{Attention, Claim, Deferred, Health, Millis, Receipt, Result, Timer, Transaction};
+use crate::limits::{ATTENTION_ITEMS, DEFERRED_COMMANDS, PROBLEM_BYTES, RECEIPT_LIFETIME, SENDS, TIMERS, check_count};
+use crate::{Attention, Claim, Deferred, Health, Millis, Prompt, Receipt, Result, Timer, Transaction};
 
 /// How many expired records go each time that one is added: enough to catch up, and too few to stall a commit.
 const PRUNED_AT_ONCE: u32 = 8;
@@ -103,6 +103,29 @@ impl Transaction {
         let Some(bytes) = self.link.delete_deferred(claim)? else { return Ok(false) };
         self.free(bytes);
         self.ledger.deferred = self.ledger.deferred.saturating_sub(1);
+        self.changed_due = true;
+        Ok(true)
+    }
+
+    /// Puts a prompt in the outbox, unless one with its session and request id is there: then that one stands.
+    pub async fn send(&mut self, prompt: &Prompt) -> Result<()> {
+        let bytes = prompt.weigh()?;
+        if self.link.has_send(prompt)? {
+            return Ok(());
+        }
+        check_count("prompts waiting to be sent", self.ledger.sends, SENDS)?;
+        self.reserve(None, bytes)?;
+        self.ledger.sends += 1;
+        self.changed_due = true;
+        self.link.add_send(prompt, bytes)
+    }
+
+    /// Removes the prompt with that session and request id, and says whether there was one. Admit it first: after a
+    /// crash in between, admitting it again is a harmless repeat.
+    pub async fn remove_send(&mut self, prompt: &Prompt) -> Result<bool> {
+        let Some(bytes) = self.link.delete_send(prompt)? else { return Ok(false) };
+        self.free(bytes);
+        self.ledger.sends = self.ledger.sends.saturating_sub(1);
         self.changed_due = true;
         Ok(true)
     }

@@ -45,11 +45,11 @@ impl Transaction {
         Ok(())
     }
 
-    /// Removes every timer, attention item, deferred command and receipt.
+    /// Removes every timer, attention item, deferred command, send and receipt. The cursor stays.
     pub async fn clear_records(&mut self) -> Result<()> {
         self.link.clear_records().await?;
         let ledger = &mut self.ledger;
-        (ledger.record_bytes, ledger.timers, ledger.attention, ledger.deferred) = (0, 0, 0, 0);
+        (ledger.record_bytes, ledger.timers, ledger.attention, ledger.deferred, ledger.sends) = (0, 0, 0, 0, 0);
         self.changed_due = true;
         Ok(())
     }

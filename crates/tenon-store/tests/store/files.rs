@@ -7,8 +7,8 @@ use std::path::Path;
 use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use tempfile::tempdir;
 use tenon_model::Code;
-use tenon_store::limits::ROW_BYTES;
-use tenon_store::{Query, Space};
+use tenon_store::limits::{PROMPT_BYTES, ROW_BYTES};
+use tenon_store::{Prompt, Query, Space};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::support::*;
@@ -22,6 +22,10 @@ async fn reading_what_was_never_written_creates_nothing() {
     assert_eq!(snapshot.page("notes", &Query::default()).await, Ok(Vec::new()));
     assert_eq!((snapshot.count("notes", None, None).await, snapshot.next_due().await), (Ok(0), Ok(None)));
     assert_eq!(space.has_session("s").await, Ok(false));
+    assert_eq!((snapshot.cursor(), snapshot.sends(1).await), (None, Ok(Vec::new())));
+    assert_eq!((space.settled_head().await, space.settled_after(0, 1).await), (Ok(0), Ok(Vec::new())));
+    assert_eq!((space.run("r").await, space.last_run("s").await), (Ok(None), Ok(None)));
+    assert_eq!((space.unsettled_sessions().await, space.context("s").await), (Ok(Vec::new()), Ok(Vec::new())));
     assert!(names(&folder).is_empty());
 }
 
@@ -33,7 +37,7 @@ async fn every_file_and_folder_is_private() {
     }
     let folder = tempdir().unwrap();
     let space = Space::open(folder.path().join("spaces/one"));
-    space.name_session("s").await.unwrap();
+    space.enter("s").await.unwrap();
     state(&space).write().await.unwrap().backup("v1").await.unwrap();
     let _changes = state(&space).changes();
     assert_eq!(
@@ -73,6 +77,21 @@ async fn the_log_does_not_grow_without_end() {
         put(&state, "a", &letter.to_string().repeat(ROW_BYTES)).await;
     }
     assert!(folder.path().join(format!("{STATE_FILE}-wal")).metadata().unwrap().len() < 6 * ROW_BYTES as u64);
+}
+
+#[tokio::test]
+async fn a_step_writes_a_few_pages_however_long_the_session_and_its_prompt() {
+    let folder = tempdir().unwrap();
+    let space = Space::open(folder.path());
+    space.admit(&Prompt { text: "x".repeat(PROMPT_BYTES), ..prompt("s", "r") }).await.unwrap();
+    let mut tenure = space.enter("s").await.unwrap();
+    tenure.start_next().await.unwrap();
+    tenure.record(&vec![vec![b'1'; 100]; 5000], None).await.unwrap();
+
+    let log = || folder.path().join("space.db-wal").metadata().unwrap().len();
+    let before = log();
+    tenure.record(&messages(["calling"]), Some("call")).await.unwrap();
+    assert!((1..=10 * 4096).contains(&(log() - before)));
 }
 
 #[tokio::test]

@@ -4,10 +4,10 @@ use std::fs;
 use std::path::Path;
 
 use rusqlite::Connection;
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
-use tenon_model::Code;
-use tenon_store::{Attention, Deferred, Mark, Query, Space, Timer};
+use tenon_model::{Code, Outcome};
+use tenon_store::{Admission, Attention, Deferred, Mark, Query, Space, Timer};
 
 use crate::support::*;
 
@@ -21,20 +21,72 @@ fn format_1() -> TempDir {
     copy
 }
 
+fn sample_keys() -> [Value; 5] {
+    [json!(-1.5), json!(2), json!("a\0b"), json!("😀"), json!(["a\0", 1])]
+}
+
+/// Puts something in every table, as the latest fixture has it.
+async fn write_sample(space: Space) {
+    let mut tenure = started(&space, "main").await;
+    tenure.record(&messages(["old"]), Some("finished")).await.unwrap();
+    tenure.compact(&messages(["summary"])).await.unwrap();
+    tenure.settle(&messages(["answer"]), completed()).await.unwrap();
+    admit(&space, "main", "active").await;
+    admit(&space, "main", "queued").await;
+    space.admit(&if_idle("main", "dropped")).await.unwrap();
+    tenure.start_next().await.unwrap();
+    tenure.record(&[], Some("call")).await.unwrap();
+
+    let mut store = state(&space).write().await.unwrap();
+    store.set_version(3);
+    store.set_cursor(1);
+    store.touch("main");
+    for name in sample_keys() {
+        store.put("notes", &key(name.clone()), Some(&key("main")), name.to_string().as_bytes()).await.unwrap();
+    }
+    store.put("tags", &key("rust"), None, b"{}").await.unwrap();
+    store.set_timer(&Timer { payload: Some(b"[1]".into()), ..timer("tick", 30) }).await.unwrap();
+    let item = Attention { kind: Some("review".into()), ..attention("main", "item", Some(60)) };
+    store.set_attention(&item, 0).await.unwrap();
+    let command = Deferred { input: Some(b"{}".into()), session: Some("main".into()), ..deferred("sync") };
+    store.defer(&command).await.unwrap();
+    store.claim_deferred(10, 20).await.unwrap();
+    store.send(&if_idle("main", "sent")).await.unwrap();
+    store.record_receipt(&receipt("request", 40)).await.unwrap();
+    store.set_health(&health("it threw")).await.unwrap();
+    store.commit().await.unwrap();
+}
+
 #[tokio::test]
-async fn format_1_opens_whole() {
+async fn the_sessions_of_format_1_open_whole() {
     let folder = format_1();
     let space = Space::open(folder.path());
     assert_eq!((space.has_session("main").await, space.has_session("other").await), (Ok(true), Ok(false)));
+    assert_eq!(space.context("main").await.unwrap(), messages(["summary", "answer"]));
+    let first = space.last_run("main").await.unwrap().unwrap();
+    assert_eq!((&*first.prompt, first.tool_calls, &first.ending), ("do first", 1, &Some(completed())));
+    assert_eq!(space.settled_after(0, 9).await.unwrap(), [(1, first.settled().unwrap())]);
+    assert_eq!(space.admit(&prompt("main", "dropped")).await, Ok(Admission::Dropped));
 
-    let mut store = state(&space).write().await.unwrap();
-    assert_eq!(store.version(), Some(3));
+    let mut tenure = space.enter("main").await.unwrap();
+    let (run, intent) = tenure.abandoned().await.unwrap().unwrap();
+    assert_eq!((&*run.request_id, intent.as_deref()), ("active", Some("call")));
+    tenure.settle(&[], ending(Outcome::Unknown)).await.unwrap();
+    assert_eq!(space.settled_head().await, Ok(2));
+    assert_eq!(tenure.start_next().await.unwrap().unwrap().request_id, "queued");
+}
+
+#[tokio::test]
+async fn a_state_of_format_1_opens_whole() {
+    let folder = format_1();
+    let mut store = state_in(&folder).write().await.unwrap();
+    assert_eq!((store.version(), store.cursor(), store.has_sends()), (Some(3), Some(1), true));
     assert!(store.touched_since("main", Mark::default()) && !store.touched_since("other", Mark::default()));
     assert_eq!(store.collections().await.unwrap(), ["notes", "tags"]);
     assert_eq!(store.health().await, Ok(Some(health("it threw"))));
     assert_eq!(store.receipt("request", 50).await, Ok(Some(receipt("request", 40))));
 
-    let keys = [json!(-1.5), json!(2), json!("a\0b"), json!("😀"), json!(["a\0", 1])];
+    let keys = sample_keys();
     let rows = keys.each_ref().map(|name| name.to_string().into_bytes());
     assert_eq!(store.page("notes", &Query { index: Some(key("main")), ..Query::default() }).await.unwrap(), rows);
     for name in keys {
@@ -50,6 +102,8 @@ async fn format_1_opens_whole() {
     let command = Deferred { input: Some(b"{}".into()), session: Some("main".into()), ..deferred("sync") };
     assert_eq!((&claim.deferred, claim.attempt), (&command, 2));
     assert_eq!(store.finish(&claim).await, Ok(true));
+    assert_eq!(store.sends(9).await.unwrap(), [if_idle("main", "sent")]);
+    assert_eq!(store.remove_send(&prompt("main", "sent")).await, Ok(true));
 
     assert_eq!(store.bytes(), 0);
     store.commit().await.unwrap();
@@ -58,14 +112,15 @@ async fn format_1_opens_whole() {
 #[tokio::test]
 async fn new_files_have_the_schema_of_the_latest_fixture() {
     let (fixture, fresh) = (format_1(), tempdir().unwrap());
-    Space::open(fresh.path()).name_session("main").await.unwrap();
-    put(&state_in(&fresh), "a", "1").await;
+    write_sample(Space::open(fresh.path())).await;
     for file in ["space.db", STATE_FILE] {
         let schema = |folder: &TempDir| -> String {
             let sql = "SELECT group_concat(sql, ';' ORDER BY name) FROM sqlite_schema";
             Connection::open(folder.path().join(file)).unwrap().query_row(sql, [], |row| row.get(0)).unwrap()
         };
-        assert_eq!(schema(&fresh), schema(&fixture));
+        if schema(&fresh) != schema(&fixture) {
+            panic!("the schema of {file} has changed: a fixture for the new format is in {}", fresh.keep().display());
+        }
     }
 }
 

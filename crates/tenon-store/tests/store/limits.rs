@@ -4,9 +4,9 @@ use serde_json::json;
 use tenon_model::Code;
 use tenon_model::limits::PAYLOAD_BYTES;
 use tenon_store::limits::*;
-use tenon_store::{Attention, Deferred, Key, Query, Receipt, Timer};
+use tenon_store::{Attention, Deferred, Ending, Key, Prompt, Query, Receipt, Timer};
 
-use crate::support::{attention, deferred, get, health, key, limited, put, receipt, refusal, space, state, timer};
+use crate::support::*;
 
 /// `attempt` is given a size.
 async fn assert_limit(limit: usize, mut attempt: impl AsyncFnMut(usize) -> Result<(), tenon_model::Diagnostic>) {
@@ -53,6 +53,37 @@ async fn the_size_of_each_thing_stored() {
         .await;
     assert_limit(NAME_BYTES, async |size| space.name_session(&text(size)).await).await;
     assert_limit(ROW_BYTES, async |size| store.stage("notes", &one, None, &bytes(size)).await).await;
+}
+
+#[tokio::test]
+async fn the_size_of_each_part_of_a_prompt() {
+    let space = space();
+    let mut store = state(&space).write().await.unwrap();
+    type WithPart = fn(String) -> Prompt;
+    let sized: [(usize, WithPart); 3] = [
+        (NAME_BYTES, |session| prompt(&session, 1)),
+        (NAME_BYTES, |request_id| prompt("s", request_id)),
+        (PROMPT_BYTES, |text| Prompt { text, ..prompt("s", 1) }),
+    ];
+    for (limit, prompt) in sized {
+        assert_limit(limit, async |size| store.send(&prompt(text(size))).await).await;
+        assert_limit(limit, async |size| space.admit(&prompt(text(size))).await.map(drop)).await;
+    }
+    assert_limit(NAME_BYTES, async |size| space.enter(&text(size)).await.map(drop)).await;
+}
+
+#[tokio::test]
+async fn the_size_of_what_a_run_records() {
+    let space = space();
+    let (mut tenure, mut other) = (started(&space, "s").await, started(&space, "other").await);
+    let pair = |size| [b"small".to_vec(), vec![b'1'; size]];
+    assert_limit(MESSAGE_BYTES, async |size| tenure.record(&[], Some(&text(size))).await).await;
+    assert_limit(MESSAGE_BYTES, async |size| tenure.record(&pair(size), None).await).await;
+    assert_limit(MESSAGE_BYTES, async |size| tenure.settle(&pair(size), completed()).await.map(drop)).await;
+    assert_eq!(space.context("s").await.unwrap().len(), 4);
+    assert_limit(MESSAGE_BYTES, async |size| tenure.compact(&pair(size)).await).await;
+    let ending = |size| Ending { text: text(size), ..completed() };
+    assert_limit(MESSAGE_BYTES, async |size| other.settle(&[], ending(size)).await.map(drop)).await;
 }
 
 #[tokio::test]
@@ -123,6 +154,18 @@ async fn the_number_of_deferred_commands() {
 }
 
 #[tokio::test]
+async fn the_number_of_sends() {
+    let mut store = state(&space()).write().await.unwrap();
+    for number in 0..SENDS {
+        store.send(&prompt("s", number)).await.unwrap();
+    }
+    refusal(store.send(&prompt("s", "more")).await, Code::Limit);
+    store.send(&prompt("s", 0)).await.unwrap();
+    store.remove_send(&prompt("s", 0)).await.unwrap();
+    store.send(&prompt("s", "more")).await.unwrap();
+}
+
+#[tokio::test]
 async fn a_full_state_refuses_growth_alone() {
     let space = space();
     put(&state(&space), "a", &text(2000)).await;
@@ -133,6 +176,7 @@ async fn a_full_state_refuses_growth_alone() {
     refusal(store.set_timer(&timer(1, 0)).await, Code::Limit);
     refusal(store.set_attention(&attention("s", "i", None), 0).await, Code::Limit);
     refusal(store.defer(&deferred("sync")).await, Code::Limit);
+    refusal(store.send(&prompt("s", "r")).await, Code::Limit);
     store.set_health(&health("full")).await.unwrap();
     store.record_receipt(&receipt(1, 0)).await.unwrap();
     assert!(store.delete("notes", &key("a")).await.unwrap());

@@ -1,5 +1,5 @@
-//! The store's tests. `model`, `keys`, `limits`, `records` and `rewrite` hold for any backend, and reach it only
-//! through `support::space`. The others are about SQLite's files.
+//! The store's tests. `model`, `keys`, `limits`, `outbox`, `records`, `rewrite` and `runs` hold for any backend, and
+//! reach it only through `support::space`. The others are about SQLite's files.
 
 mod backups;
 mod files;
@@ -7,8 +7,11 @@ mod format;
 mod keys;
 mod limits;
 mod model;
+mod outbox;
 mod processes;
 mod records;
 mod rewrite;
+mod runs;
 mod support;
+mod tenures;
 mod watching;

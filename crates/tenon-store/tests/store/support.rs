@@ -6,9 +6,11 @@ use std::process::{Child, Command, Stdio};
 use std::task::{Context, Waker};
 
 use serde_json::{Value, json};
-use tenon_model::{Code, Diagnostic, Digest};
+use tenon_model::{Code, Diagnostic, Digest, Outcome};
 use tenon_store::limits::STATE_BYTES;
-use tenon_store::{Attention, Deferred, Health, Key, Millis, Receipt, Space, State, Timer};
+use tenon_store::{
+    Admission, Attention, Deferred, Ending, Health, Key, Millis, Prompt, Receipt, Run, Space, State, Tenure, Timer,
+};
 
 pub(crate) const STATE_FILE: &str = "state/acme.notes.db";
 const CHILD_FOLDER: &str = "TENON_STORE_TEST_FOLDER";
@@ -66,6 +68,43 @@ pub(crate) fn receipt(request_id: impl ToString, at: Millis) -> Receipt {
 
 pub(crate) fn health(problem: &str) -> Health {
     Health { revision: Digest::of(["code"]), failures: 2, retry_at: Some(7), stopped: true, problem: problem.into() }
+}
+
+pub(crate) fn prompt(session: &str, request_id: impl ToString) -> Prompt {
+    let request_id = request_id.to_string();
+    Prompt { session: session.into(), text: format!("do {request_id}"), request_id, only_if_idle: false }
+}
+
+pub(crate) fn if_idle(session: &str, request_id: &str) -> Prompt {
+    Prompt { only_if_idle: true, ..prompt(session, request_id) }
+}
+
+pub(crate) fn ending(outcome: Outcome) -> Ending {
+    Ending { outcome, text: "the end".into() }
+}
+
+pub(crate) fn completed() -> Ending {
+    ending(Outcome::Completed)
+}
+
+pub(crate) fn messages<const N: usize>(texts: [&str; N]) -> [Vec<u8>; N] {
+    texts.map(Vec::from)
+}
+
+/// Admits a request that is new.
+pub(crate) async fn admit(space: &Space, session: &str, request_id: impl ToString) -> Run {
+    match space.admit(&prompt(session, request_id)).await.unwrap() {
+        Admission::New(run) => run,
+        other => panic!("{other:?}"),
+    }
+}
+
+/// A tenure of a new session, with its first run under way.
+pub(crate) async fn started(space: &Space, session: &str) -> Tenure {
+    admit(space, session, "first").await;
+    let mut tenure = space.enter(session).await.unwrap();
+    tenure.start_next().await.unwrap().unwrap();
+    tenure
 }
 
 #[track_caller]

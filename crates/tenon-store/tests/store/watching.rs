@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use tempfile::tempdir;
-use tenon_store::Changes;
+use tenon_store::{Changes, Space};
 use tokio::time::timeout;
 
 use crate::support::*;
@@ -49,22 +49,49 @@ async fn many_commits_wake_a_watcher_once_and_others_not_at_all() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn timers_deferred_commands_and_health_change_what_is_due() {
+async fn timers_deferred_commands_sends_and_health_change_what_is_due() {
     let state = state(&space());
     let mut due = state.due_changes();
-    for step in 0..6 {
+    for step in 0..8 {
         let mut store = state.write().await.unwrap();
         match step {
             0 => store.set_timer(&timer("tick", 1)).await.unwrap(),
             1 => assert!(store.cancel_timer("tick").await.unwrap()),
             2 => store.defer(&deferred("sync")).await.unwrap(),
             3 => assert!(store.claim_deferred(1, 2).await.unwrap().is_some()),
-            4 => store.set_health(&health("it threw")).await.unwrap(),
+            4 => store.send(&prompt("s", "r")).await.unwrap(),
+            5 => assert!(store.remove_send(&prompt("s", "r")).await.unwrap()),
+            6 => store.set_health(&health("it threw")).await.unwrap(),
             _ => assert!(store.clear_health().await.unwrap()),
         }
         store.commit().await.unwrap();
         assert!(hears(&mut due).await, "step {step}");
     }
+}
+
+#[tokio::test]
+async fn runs_that_are_admitted_or_settle_elsewhere_are_heard() {
+    let folder = tempdir().unwrap();
+    let (mut changes, elsewhere) = (Space::open(folder.path()).run_changes(), Space::open(folder.path()));
+    let mut tenure = started(&elsewhere, "s").await;
+    assert!(hears(&mut changes).await);
+    tenure.settle(&[], completed()).await.unwrap();
+    assert!(hears(&mut changes).await);
+    let run = admit(&elsewhere, "s", "second").await;
+    assert!(hears(&mut changes).await);
+    elsewhere.withdraw(&run.id).await.unwrap();
+    assert!(hears(&mut changes).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn steps_repeats_and_dropped_prompts_wake_nobody() {
+    let space = space();
+    let mut tenure = started(&space, "s").await;
+    let mut changes = space.run_changes();
+    tenure.record(&messages(["step"]), None).await.unwrap();
+    space.admit(&prompt("s", "first")).await.unwrap();
+    space.admit(&if_idle("s", "second")).await.unwrap();
+    assert!(!hears(&mut changes).await);
 }
 
 #[tokio::test(start_paused = true)]

@@ -1,0 +1,117 @@
+//! What anyone may do with a space's sessions: queue runs, ask for a tenure, and read what has happened.
+
+use tenon_model::{Code, Diagnostic, Outcome, SettledRun};
+
+use crate::limits::check_name;
+use crate::sqlite::SessionNumber;
+use crate::{Admission, Changes, Ending, Prompt, Result, Run, Space, Tenure};
+
+impl Space {
+    /// Names the session and queues a run, once for each session and request id. The first answer stands for good: a
+    /// repeat gets the same run or is dropped again, and one with other text is a `Conflict`.
+    pub async fn admit(&self, prompt: &Prompt) -> Result<Admission> {
+        let bytes = prompt.weigh()?;
+        let mut link = self.files().write().await?;
+        let session = link.add_session(&prompt.session)?;
+        if let Some((number, same_text)) = link.find_prompt(session, prompt)? {
+            if !same_text {
+                return Err(reused(prompt));
+            }
+            return Ok(link.run_of_prompt(number)?.map_or(Admission::Dropped, Admission::Repeat));
+        }
+        let number = link.add_prompt(session, prompt, bytes)?;
+        if prompt.only_if_idle && (link.has_active_run(session)? || link.has_queued_run(session)?) {
+            return link.commit(|| ()).await.map(|()| Admission::Dropped);
+        }
+        let run = Run {
+            id: link.queue_run(session, number)?,
+            session: prompt.session.clone(),
+            request_id: prompt.request_id.clone(),
+            prompt: prompt.text.clone(),
+            tool_calls: 0,
+            ending: None,
+        };
+        let space = self.clone();
+        link.commit(move || space.files().ring_runs()).await?;
+        Ok(Admission::New(run))
+    }
+
+    /// Settles the run as cancelled if it is still queued, and says whether it was.
+    pub async fn withdraw(&self, id: &str) -> Result<bool> {
+        let mut link = self.files().write().await?;
+        if !link.is_queued(id)? {
+            return Ok(false);
+        }
+        link.settle_run(id, &Ending { outcome: Outcome::Cancelled, text: String::new() })?;
+        let space = self.clone();
+        link.commit(move || space.files().ring_runs()).await?;
+        Ok(true)
+    }
+
+    /// Names the session and waits, for as long as it takes, until no other task or process holds it.
+    pub async fn enter(&self, session: &str) -> Result<Tenure> {
+        let number = self.session_number(session).await?;
+        let hold = self.files().session_locks.hold(number).await?;
+        Ok(Tenure::new(self.clone(), session, number, hold))
+    }
+
+    /// As [`enter`](Self::enter), but gives `None` where that would wait for a holder.
+    pub async fn try_enter(&self, session: &str) -> Result<Option<Tenure>> {
+        let number = self.session_number(session).await?;
+        let hold = self.files().session_locks.try_hold(number).await?;
+        Ok(hold.map(|hold| Tenure::new(self.clone(), session, number, hold)))
+    }
+
+    /// Follows every run that is admitted or settles from now on.
+    pub fn run_changes(&self) -> Changes {
+        Changes::new(self.files().listen_for_runs())
+    }
+
+    async fn session_number(&self, session: &str) -> Result<SessionNumber> {
+        check_name("the session id", session)?;
+        self.files().add_session(session).await
+    }
+}
+
+/// Reading. None of these waits for a writer, or creates anything.
+impl Space {
+    pub async fn run(&self, id: &str) -> Result<Option<Run>> {
+        self.files().read().await?.run_by_id(id)
+    }
+
+    /// The session's run that settled last.
+    pub async fn last_run(&self, session: &str) -> Result<Option<Run>> {
+        self.files().read().await?.last_settled_run(session)
+    }
+
+    /// The sessions with an active run, oldest session first. If one can be entered, its run was abandoned.
+    pub async fn unsettled_sessions(&self) -> Result<Vec<String>> {
+        self.files().read().await?.active_sessions()
+    }
+
+    /// The sessions with a run that has yet to start, oldest session first.
+    pub async fn queued_sessions(&self) -> Result<Vec<String>> {
+        self.files().read().await?.queued_sessions()
+    }
+
+    /// The session's messages from its last compaction on, in order.
+    pub async fn context(&self, session: &str) -> Result<Vec<Vec<u8>>> {
+        self.files().read().await?.context(session).await
+    }
+
+    /// The number of the run that settled last, or 0. Runs are numbered as they settle, from 1 and without gaps, and
+    /// none can be read before those with lower numbers.
+    pub async fn settled_head(&self) -> Result<u64> {
+        self.files().read().await?.settled_head()
+    }
+
+    /// The first `limit` runs with numbers above `cursor`, in order.
+    pub async fn settled_after(&self, cursor: u64, limit: usize) -> Result<Vec<(u64, SettledRun)>> {
+        self.files().read().await?.settled_after(cursor, limit)
+    }
+}
+
+fn reused(Prompt { session, request_id, .. }: &Prompt) -> Diagnostic {
+    let message = format!("the request id {request_id:?} has been used for another prompt in the session {session:?}");
+    Diagnostic::error(Code::Conflict, message).help("give each prompt a request id of its own")
+}

@@ -1,0 +1,103 @@
+//! Running a session: starting its runs, recording their messages, and settling them.
+
+use std::sync::Arc;
+
+use tenon_model::{Code, Diagnostic};
+
+use crate::limits::{MESSAGE_BYTES, check_bytes};
+use crate::sqlite::{Hold, Link, SessionNumber};
+use crate::{Ending, Result, Run, Space};
+
+/// The sole right to run one session. It ends when it is dropped or its process dies.
+///
+/// Each step is one durable commit, and one that is refused has no effect. If a step's future is dropped, either all
+/// of it is stored or none. The current run is the one that the store has as active, and nothing of it is kept here:
+/// so a tenure is sound after any of these.
+pub struct Tenure {
+    space: Space,
+    session: String,
+    number: SessionNumber,
+    /// Shared with a commit under way, so that none lands after the next holder has entered.
+    hold: Arc<Hold>,
+}
+
+impl Tenure {
+    /// The run that was started and has not settled, with the id of the tool call whose intent stands. Ask on
+    /// entering: such a run was left by an earlier holder, and must be settled before the next can start.
+    pub async fn abandoned(&mut self) -> Result<Option<(Run, Option<String>)>> {
+        // As a writer, to come after a commit whose future was dropped.
+        self.write().await?.active_run(self.number)
+    }
+
+    /// Makes the oldest queued run the current one.
+    pub async fn start_next(&mut self) -> Result<Option<Run>> {
+        let mut link = self.write().await?;
+        if link.has_active_run(self.number)? {
+            let message = format!("the session {:?} has a run that has not settled", self.session);
+            return Err(Diagnostic::error(Code::Conflict, message).help("settle that run before starting the next"));
+        }
+        let Some(run) = link.oldest_queued_run(self.number)? else { return Ok(None) };
+        link.start_run(&run.id)?;
+        self.commit(link, |_| ()).await?;
+        Ok(Some(run))
+    }
+
+    /// Appends messages, and sets or clears the current run's intent to call a tool. Setting one counts a tool call.
+    pub async fn record(&mut self, messages: &[Vec<u8>], intent: Option<&str>) -> Result<()> {
+        check_messages(messages)?;
+        check_bytes("the tool call's id", intent.map_or(0, str::len), MESSAGE_BYTES)?;
+        let mut link = self.write().await?;
+        if !link.set_intent(self.number, intent)? {
+            return Err(self.no_current_run());
+        }
+        link.add_messages(self.number, messages)?;
+        self.commit(link, |_| ()).await
+    }
+
+    /// Makes these messages the whole context, during a run or between two. The older ones stay stored.
+    pub async fn compact(&mut self, messages: &[Vec<u8>]) -> Result<()> {
+        check_messages(messages)?;
+        let mut link = self.write().await?;
+        link.restart_context(self.number)?;
+        link.add_messages(self.number, messages)?;
+        self.commit(link, |_| ()).await
+    }
+
+    /// Appends the last messages, ends the current run, and gives it the next number in the log of settled runs.
+    pub async fn settle(&mut self, messages: &[Vec<u8>], ending: Ending) -> Result<Run> {
+        check_messages(messages)?;
+        check_bytes("the run's final text", ending.text.len(), MESSAGE_BYTES)?;
+        let mut link = self.write().await?;
+        let (run, _) = link.active_run(self.number)?.ok_or_else(|| self.no_current_run())?;
+        link.add_messages(self.number, messages)?;
+        link.settle_run(&run.id, &ending)?;
+        self.commit(link, |space| space.files().ring_runs()).await?;
+        Ok(Run { ending: Some(ending), ..run })
+    }
+
+    pub(crate) fn new(space: Space, session: &str, number: SessionNumber, hold: Hold) -> Self {
+        Self { space, session: session.to_owned(), number, hold: Arc::new(hold) }
+    }
+
+    async fn write(&self) -> Result<Link> {
+        self.space.files().write().await
+    }
+
+    async fn commit(&self, link: Link, announce: fn(&Space)) -> Result<()> {
+        let (space, hold) = (self.space.clone(), self.hold.clone());
+        link.commit(move || {
+            drop(hold);
+            announce(&space);
+        })
+        .await
+    }
+
+    fn no_current_run(&self) -> Diagnostic {
+        let message = format!("the session {:?} has no run under way", self.session);
+        Diagnostic::error(Code::Conflict, message).help("start a run first: one that has settled cannot change")
+    }
+}
+
+fn check_messages(messages: &[Vec<u8>]) -> Result<()> {
+    messages.iter().try_for_each(|message| check_bytes("the message", message.len(), MESSAGE_BYTES))
+}
