@@ -1,62 +1,103 @@
 //! Holds values to JSON Schemas. Agents drop keywords on the way to a model, so the host applies them all.
 
+mod cost;
 mod defaults;
+mod outline;
+mod patterns;
 
 use std::sync::OnceLock;
 
-use jsonschema::{ValidationError, Validator};
+use jsonschema::{PatternCache, ValidationError, Validator};
 use serde_json::Value;
 use tenon_model::limits::NESTING;
 use tenon_model::protocol::Checked;
 use tenon_model::{Code, Diagnostic};
 
+use self::outline::Outline;
+use self::patterns::Patterns;
+
 /// Compiled on first use, so that listing tools costs nothing.
 pub(crate) struct Schema {
     json: Value,
-    validator: OnceLock<Result<Validator, String>>,
+    compiled: OnceLock<Result<Compiled, String>>,
+}
+
+struct Compiled {
+    validator: Validator,
+    outline: Outline,
+    patterns: Patterns,
 }
 
 const MOST_ISSUES: usize = 10;
 const LONGEST_QUOTE: usize = 80;
+/// The validator gathers every fault before it gives the first, and each takes memory.
+const MOST_STEPS_TO_EXPLAIN: usize = 250_000;
 
 impl Schema {
     pub(crate) fn new(json: Value) -> Self {
-        Self { json, validator: OnceLock::new() }
+        Self { json, compiled: OnceLock::new() }
     }
 
     /// Why this is no JSON Schema that values can be held to, if it is not.
     pub(crate) fn flaw(&self) -> Option<&str> {
-        self.validator().err()
+        self.compiled().err()
     }
 
     /// Fills in defaults, and checks the result.
     pub(crate) fn admit(&self, what: Checked, mut value: Value) -> Result<Value, Diagnostic> {
         check_nesting(&value)?;
-        defaults::fill(&self.json, &mut value);
-        self.check(what, &value).map(|()| value)
+        let compiled = self.usable()?;
+        let mut steps = compiled.estimate(&value)?;
+        if defaults::fill(&self.json, &mut value)? {
+            steps = compiled.estimate(&value)?;
+        }
+        compiled.judge(what, &value, steps).map(|()| value)
     }
 
     pub(crate) fn check(&self, what: Checked, value: &Value) -> Result<(), Diagnostic> {
-        let validator =
-            self.validator().map_err(|flaw| Diagnostic::error(Code::Schema, flaw).help("run `tenon check`"))?;
-        if validator.is_valid(value) {
-            return Ok(());
-        }
-        let issues: Vec<String> = validator.iter_errors(value).take(MOST_ISSUES + 1).map(|it| issue(&it)).collect();
-        Err(misfit(what, &issues))
+        let compiled = self.usable()?;
+        compiled.judge(what, value, compiled.estimate(value)?)
     }
 
-    fn validator(&self) -> Result<&Validator, &str> {
-        let compile = || {
-            check_nesting(&self.json).map_err(|problem| problem.message)?;
-            jsonschema::options()
-                .should_validate_formats(true)
-                // The RFC's grammar refuses much that every browser, and `URL` in a worker, takes.
-                .with_format("uri", |text: &str| url::Url::parse(text).is_ok())
-                .build(&self.json)
-                .map_err(|error| issue(&error))
+    fn usable(&self) -> Result<&Compiled, Diagnostic> {
+        self.compiled().map_err(|flaw| Diagnostic::error(Code::Schema, flaw).help("run `tenon check`"))
+    }
+
+    fn compiled(&self) -> Result<&Compiled, &str> {
+        self.compiled.get_or_init(|| Compiled::new(&self.json)).as_ref().map_err(String::as_str)
+    }
+}
+
+impl Compiled {
+    fn new(json: &Value) -> Result<Self, String> {
+        check_nesting(json).map_err(|problem| problem.message)?;
+        let (outline, cache) = (Outline::of(json)?, PatternCache::new());
+        let patterns = Patterns::compile(&outline, &cache)?;
+        let validator = jsonschema::options()
+            .with_pattern_cache(cache)
+            .should_validate_formats(true)
+            // The RFC's grammar refuses much that every browser, and `URL` in a worker, takes.
+            .with_format("uri", |text: &str| url::Url::parse(text).is_ok())
+            .build(json)
+            .map_err(|error| issue(&error))?;
+        Ok(Self { validator, outline, patterns })
+    }
+
+    fn estimate(&self, value: &Value) -> Result<usize, Diagnostic> {
+        cost::estimate(&self.outline, &self.patterns, value)
+    }
+
+    fn judge(&self, what: Checked, value: &Value, steps: usize) -> Result<(), Diagnostic> {
+        if self.validator.is_valid(value) {
+            return Ok(());
+        }
+        let issues = match steps {
+            ..=MOST_STEPS_TO_EXPLAIN => {
+                self.validator.iter_errors(value).take(MOST_ISSUES + 1).map(|it| issue(&it)).collect()
+            }
+            _ => vec!["it does not fit the schema, and finding where would take too long".to_owned()],
         };
-        self.validator.get_or_init(compile).as_ref().map_err(String::as_str)
+        Err(misfit(what, &issues))
     }
 }
 
