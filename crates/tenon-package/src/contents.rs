@@ -28,18 +28,22 @@ enum Kind {
 impl Package {
     /// The hash of the sorted paths, executable bits and bytes of its files.
     pub fn digest(&self) -> Result<Digest, Diagnostic> {
-        entries(&self.folder).map(|entries| digest(&entries))
+        entries(&self.folder, &[]).map(|entries| digest(&entries))
     }
 }
 
 impl Home {
     /// Copies a package to a folder named by its hash. Trust is given to that copy, and so to exact bytes.
     pub fn freeze(&self, package: &Package) -> Result<PathBuf, Diagnostic> {
-        let entries = entries(&package.folder)?;
+        // Where Tenon's home lies in the package, a copy of it would hand over every secret.
+        let entries = entries(&package.folder, &self.folders())?;
         let parent = self.cache().join("packages");
         let frozen = parent.join(digest(&entries).hex());
         // A trusted program can write anywhere, so an earlier copy has to prove itself.
-        if Folder::open(&frozen).and_then(|copy| self::entries(&copy)).is_ok_and(|it| digest(&it) == digest(&entries)) {
+        if Folder::open(&frozen)
+            .and_then(|copy| self::entries(&copy, &[]))
+            .is_ok_and(|it| digest(&it) == digest(&entries))
+        {
             return Ok(frozen);
         }
         let copy = || {
@@ -78,11 +82,14 @@ fn digest(entries: &[Entry]) -> Digest {
     }))
 }
 
-fn entries(folder: &Folder) -> Result<Vec<Entry>, Diagnostic> {
+fn entries(folder: &Folder, left_out: &[&Path]) -> Result<Vec<Entry>, Diagnostic> {
     let slim = "move what the extension does not need out of its folder";
     let (mut entries, mut size) = (Vec::new(), 0);
     let mut pending = vec![PathBuf::new()];
     while let Some(parent) = pending.pop() {
+        if left_out.contains(&folder.path().join(&parent).as_path()) {
+            continue;
+        }
         let unreadable = |error| Diagnostic::io("list", &folder.path().join(&parent), &error);
         for child in folder.handle().read_dir(Path::new(".").join(&parent)).map_err(unreadable)? {
             let child = child.map_err(unreadable)?;
