@@ -1,5 +1,6 @@
 //! Reads input as users give it: JSON, `-` for JSON on stdin, or `key=value` words.
 
+use std::collections::HashSet;
 use std::io::Read;
 
 use serde_json::{Map, Value};
@@ -26,7 +27,7 @@ pub(crate) fn from_words<'a>(words: impl Iterator<Item = &'a str>, schema: &Valu
                 "quote a value that has spaces, as in text=\"two words\"; or give all the input as one JSON object",
             )
         })?;
-        if !insert(&mut object, schema, key, text) {
+        if !insert(&mut object, &Shape::of(schema, [schema]), key, text) {
             return Err(Diagnostic::error(Code::Usage, format!("{key} is given twice")).help("give it once"));
         }
     }
@@ -53,20 +54,19 @@ fn json(text: &str) -> Result<Value, Diagnostic> {
 }
 
 /// Says whether the place was free.
-fn insert(object: &mut Map<String, Value>, schema: &Value, key: &str, text: &str) -> bool {
-    let properties = &schema["properties"];
+fn insert(object: &mut Map<String, Value>, shape: &Shape<'_>, key: &str, text: &str) -> bool {
     if let Some((outer, inner)) = key.split_once('.')
-        && properties.get(key).is_none()
-        && takes(&properties[outer], "object")
+        && shape.schemas.iter().all(|schema| schema["properties"].get(key).is_none())
+        && shape.field(outer).takes("object")
     {
         let nested = object.entry(outer).or_insert_with(|| Map::new().into()).as_object_mut();
-        return nested.is_some_and(|nested| insert(nested, &properties[outer], inner, text));
+        return nested.is_some_and(|nested| insert(nested, &shape.field(outer), inner, text));
     }
-    let schema = properties.get(key).unwrap_or(&schema["additionalProperties"]);
-    if schema["type"] != "array" {
-        return object.insert(key.to_owned(), scalar(schema, text)).is_none();
+    let field = shape.field(key);
+    if !field.takes("array") || field.takes("string") || (field.takes("null") && text == "null") {
+        return object.insert(key.to_owned(), field.scalar(text)).is_none();
     }
-    let items = serde_json::from_str(text).unwrap_or_else(|_| vec![scalar(&schema["items"], text)]);
+    let items = serde_json::from_str(text).unwrap_or_else(|_| vec![field.item().scalar(text)]);
     object
         .entry(key)
         .or_insert_with(|| Value::Array(Vec::new()))
@@ -75,20 +75,49 @@ fn insert(object: &mut Map<String, Value>, schema: &Value, key: &str, text: &str
         .is_some()
 }
 
-/// Text that does not parse stays text, so that the schema's own message explains what is wrong with it.
-fn scalar(schema: &Value, text: &str) -> Value {
-    let is_choice =
-        schema["enum"].as_array().is_some_and(|choices| choices.contains(&text.into())) || schema["const"] == text;
-    match text.to_ascii_lowercase().parse::<bool>() {
-        _ if is_choice || takes(schema, "string") => text.into(),
-        Ok(flag) if takes(schema, "boolean") => flag.into(),
-        _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+/// All the schemas that may describe one value, with their references and alternatives laid out.
+struct Shape<'a> {
+    root: &'a Value,
+    schemas: Vec<&'a Value>,
+}
+
+impl<'a> Shape<'a> {
+    fn of(root: &'a Value, schemas: impl IntoIterator<Item = &'a Value>) -> Self {
+        let (mut pending, mut schemas, mut seen) = (Vec::from_iter(schemas), Vec::new(), HashSet::new());
+        while let Some(schema) = pending.pop() {
+            if seen.insert(std::ptr::from_ref(schema)) {
+                schemas.push(schema);
+                pending.extend(schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?)));
+                pending.extend(["allOf", "anyOf", "oneOf"].iter().filter_map(|it| schema[it].as_array()).flatten());
+            }
+        }
+        Self { root, schemas }
+    }
+
+    fn field(&self, name: &str) -> Self {
+        let inner = |schema: &&'a Value| schema["properties"].get(name).or(schema.get("additionalProperties"));
+        Self::of(self.root, self.schemas.iter().filter_map(inner))
+    }
+
+    fn item(&self) -> Self {
+        Self::of(self.root, self.schemas.iter().filter_map(|schema| schema.get("items")))
+    }
+
+    fn takes(&self, kind: &str) -> bool {
+        self.schemas.iter().any(|schema| schema["type"] == kind || lists(&schema["type"], kind))
+    }
+
+    /// Text that does not parse stays text, so that the schema's own message explains what is wrong with it.
+    fn scalar(&self, text: &str) -> Value {
+        let is_choice = self.schemas.iter().any(|schema| schema["const"] == text || lists(&schema["enum"], text));
+        match text.to_ascii_lowercase().parse::<bool>() {
+            _ if is_choice || self.takes("string") => text.into(),
+            Ok(flag) if self.takes("boolean") => flag.into(),
+            _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        }
     }
 }
 
-fn takes(schema: &Value, kind: &str) -> bool {
-    let mut alternatives = ["anyOf", "oneOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
-    schema["type"] == kind
-        || schema["type"].as_array().is_some_and(|kinds| kinds.contains(&kind.into()))
-        || alternatives.any(|alternative| takes(alternative, kind))
+fn lists(list: &Value, text: &str) -> bool {
+    list.as_array().is_some_and(|items| items.iter().any(|item| item == text))
 }
