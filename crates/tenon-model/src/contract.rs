@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Code, Diagnostic, Grant, Grants, Location, Problems, tool_name};
+use crate::{Acts, Code, Diagnostic, Grant, Grants, Location, Problems, tool_name};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -27,6 +27,9 @@ pub struct Tool {
     /// Other spellings that are accepted from a model, and never advertised.
     pub aliases: Vec<String>,
     pub timeout_ms: Option<u64>,
+    /// How guards see its calls.
+    #[serde(default)]
+    pub acts: Option<Acts>,
     pub defined_at: Option<Location>,
 }
 

@@ -9,8 +9,12 @@ mod conversation;
 mod diagnostic;
 mod digest;
 mod grant;
+mod guidance;
+mod hook;
 mod id;
 mod manifest;
+mod rule;
+mod shell;
 mod tool_result;
 
 pub mod limits;
@@ -25,6 +29,9 @@ pub use conversation::{Message, Outcome, Reply, Role, SettledRun, ToolCall, Usag
 pub use diagnostic::{Diagnostic, Location, Problems, Severity, did_you_mean};
 pub use digest::Digest;
 pub use grant::{Denial, Endpoint, Grant, Grants, PROTECTED_NAMES, RelativePath, variable_name};
+pub use guidance::{Guidance, PromptTemplate, Skill, Specialist};
+pub use hook::{Action, Acts, HookName, Kind, Match};
 pub use id::{ApiVersion, ExtensionId};
-pub use manifest::{MANIFEST_FILE, Manifest, ProgramTool};
+pub use manifest::{MANIFEST_FILE, Manifest, ProgramHook, ProgramTool};
+pub use rule::{Rule, Ruling};
 pub use tool_result::{Image, ToolResult};

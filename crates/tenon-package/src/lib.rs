@@ -6,6 +6,7 @@ mod approvals;
 mod build;
 mod contents;
 mod folder;
+mod guidance;
 mod home;
 mod package;
 mod secrets;

@@ -2,19 +2,20 @@
 
 use std::path::Path;
 
-use tenon_model::{Code, Diagnostic, Digest, MANIFEST_FILE, Manifest, Problems, limits};
+use tenon_model::{Code, Diagnostic, Digest, Guidance, MANIFEST_FILE, Manifest, Problems, limits};
 
-use crate::Folder;
+use crate::{Folder, guidance};
 
 #[derive(Clone, Debug)]
 pub struct Package {
     pub folder: Folder,
     pub manifest: Manifest,
+    pub guidance: Guidance,
     pub(crate) manifest_digest: Digest,
 }
 
 impl Package {
-    /// Gives the manifest's problems beside the package. With an error among them, the package must not be run.
+    /// Gives its problems beside the package. With an error among them, the package must not be run.
     pub fn read(path: &Path) -> Result<(Self, Problems), Diagnostic> {
         // People name the manifest as readily as its folder.
         let path = match path.parent().filter(|_| path.ends_with(MANIFEST_FILE)) {
@@ -28,12 +29,18 @@ impl Package {
                 .help("name the extension's own folder, or make one with `tenon init DIR`"));
         }
         let bytes = folder.read(MANIFEST_FILE.as_ref(), limits::MANIFEST_BYTES)?;
-        let text = std::str::from_utf8(&bytes).map_err(|error| {
-            let line = bytes[..error.valid_up_to()].split(|byte| *byte == b'\n').count() as u32;
-            let problem = Diagnostic::error(Code::ManifestSyntax, "this is not UTF-8 text").help("save it as UTF-8");
-            Diagnostic { line: Some(line), ..problem.in_file(MANIFEST_FILE) }
-        })?;
-        let (manifest, problems) = Manifest::read(text);
-        Ok((Self { folder, manifest, manifest_digest: Digest::of([&bytes]) }, problems))
+        let text = utf8(bytes, Code::ManifestSyntax).map_err(|problem| problem.in_file(MANIFEST_FILE))?;
+        let (manifest, mut problems) = Manifest::read(&text);
+        let guidance = guidance::read(&folder, &mut problems);
+        problems.sort();
+        Ok((Self { folder, manifest, guidance, manifest_digest: Digest::of([text.as_bytes()]) }, problems))
     }
+}
+
+/// The error has the line of the first byte that is not UTF-8.
+pub(crate) fn utf8(bytes: Vec<u8>, code: Code) -> Result<String, Diagnostic> {
+    String::from_utf8(bytes).map_err(|error| {
+        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count() as u32;
+        Diagnostic { line: Some(line), ..Diagnostic::error(code, "this is not UTF-8 text").help("save it as UTF-8") }
+    })
 }

@@ -1,15 +1,18 @@
 //! `extension.toml`.
 
 mod capabilities;
+mod hooks;
 mod reader;
+mod rules;
 mod tools;
 
 use semver::Version;
 use toml_edit::Document;
 
+pub use self::hooks::ProgramHook;
 use self::reader::{Reader, Table};
 pub use self::tools::ProgramTool;
-use crate::{ApiVersion, Code, Diagnostic, ExtensionId, Grants, Location, Problems, RelativePath};
+use crate::{ApiVersion, Code, Diagnostic, ExtensionId, Grants, Location, Problems, RelativePath, Rule};
 
 pub const MANIFEST_FILE: &str = "extension.toml";
 
@@ -23,6 +26,8 @@ pub struct Manifest {
     pub main: Option<(RelativePath, Location)>,
     pub capabilities: Grants,
     pub tools: Vec<ProgramTool>,
+    pub rules: Vec<Rule>,
+    pub hooks: Vec<ProgramHook>,
 }
 
 const EXTENSION_KEYS: &[&str] =
@@ -41,6 +46,8 @@ impl Manifest {
             main: None,
             capabilities: Grants::default(),
             tools: Vec::new(),
+            rules: Vec::new(),
+            hooks: Vec::new(),
         };
         match Document::parse(text) {
             Ok(document) => manifest.read_root(&reader.root(document.as_table()), &mut reader),
@@ -55,7 +62,7 @@ impl Manifest {
     }
 
     fn read_root(&mut self, root: &Table<'_>, reader: &mut Reader) {
-        reader.only(root, &["extension", "capabilities", "tools"]);
+        reader.only(root, &["extension", "capabilities", "tools", "rules", "hooks"]);
         let example = "an [extension] table with id, version, api and description";
         if let Some(table) = reader.require(root, "extension", example).and_then(|field| reader.table(field)) {
             self.read_extension(&table, reader);
@@ -66,6 +73,12 @@ impl Manifest {
         if let Some(table) = root.get("tools").and_then(|field| reader.table(field)) {
             self.tools =
                 table.fields.iter().filter_map(|field| tools::read(field, &self.capabilities, reader)).collect();
+        }
+        for table in root.get("rules").map(|field| reader.tables(field)).unwrap_or_default() {
+            self.rules.extend(rules::read(&table, &self.capabilities, reader));
+        }
+        for table in root.get("hooks").map(|field| reader.tables(field)).unwrap_or_default() {
+            self.hooks.extend(hooks::read(&table, &self.capabilities, reader));
         }
     }
 

@@ -24,7 +24,7 @@ pub(super) struct Field<'a> {
 
 pub(super) struct Table<'a> {
     path: String,
-    at: Location,
+    pub(super) at: Location,
     pub(super) fields: Vec<Field<'a>>,
 }
 
@@ -67,6 +67,19 @@ impl Reader {
     pub(super) fn table<'a>(&mut self, field: &Field<'a>) -> Option<Table<'a>> {
         let table = self.expect(field, field.item.as_table_like(), "a table")?;
         Some(self.open(table, field.path.clone(), field.at.clone()))
+    }
+
+    /// The entries of `[[key]]`, or of a list of inline tables.
+    pub(super) fn tables<'a>(&mut self, field: &Field<'a>) -> Vec<Table<'a>> {
+        let open = |table: &'a dyn TableLike, span| self.open(table, field.path.clone(), self.locate(span));
+        let tables = match field.item {
+            Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| open(table, table.span())).collect()),
+            item => item
+                .as_array()
+                .and_then(|list| list.iter().map(|value| Some(open(value.as_inline_table()?, value.span()))).collect()),
+        };
+        self.expect(field, tables, &format!("[[{}]], with two brackets, above each one", field.path))
+            .unwrap_or_default()
     }
 
     /// Refuses every key but those known: a misspelt one would otherwise be ignored in silence.
@@ -129,6 +142,20 @@ impl Reader {
         let list = field.item.as_array().filter(|list| list.iter().all(toml_edit::Value::is_str));
         let list = self.expect(field, list, "a list of strings, such as [\"one\", \"two\"]")?;
         Some(list.iter().filter_map(|value| self.keep(&self.locate(value.span()), parse(value.as_str()?))).collect())
+    }
+
+    /// A string, or a list of them. An empty list is refused, as it could mean all as well as none.
+    pub(super) fn one_or_more<T>(
+        &mut self,
+        field: &Field<'_>,
+        parse: impl Fn(&str) -> Result<T, Diagnostic>,
+    ) -> Vec<T> {
+        if field.item.is_str() {
+            return self.parse(field, parse).into_iter().collect();
+        }
+        let list = field.item.as_array().filter(|list| !list.is_empty());
+        let list = self.expect(field, list, "a string, or a list of at least one");
+        list.and_then(|_| self.parse_each(field, parse)).unwrap_or_default()
     }
 
     pub(super) fn json_object(&mut self, field: &Field<'_>, what: &str) -> Option<Value> {

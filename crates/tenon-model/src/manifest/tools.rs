@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::description;
 use super::reader::{Field, Reader, Table};
-use crate::{Code, CommandLine, Diagnostic, Effect, Grant, Grants, Tool, did_you_mean};
+use crate::{Acts, Code, CommandLine, Diagnostic, Effect, Grant, Grants, Tool, did_you_mean};
 
 #[derive(Clone, Debug)]
 pub struct ProgramTool {
@@ -14,7 +14,7 @@ pub struct ProgramTool {
     pub ok_codes: Vec<i32>,
 }
 
-const KEYS: &[&str] = &["description", "effect", "command", "input", "aliases", "timeout_ms", "ok_codes"];
+const KEYS: &[&str] = &["description", "effect", "command", "input", "aliases", "acts", "timeout_ms", "ok_codes"];
 
 pub(super) fn read(field: &Field<'_>, capabilities: &Grants, reader: &mut Reader) -> Option<ProgramTool> {
     let table = reader.table(field)?;
@@ -32,10 +32,12 @@ pub(super) fn read(field: &Field<'_>, capabilities: &Grants, reader: &mut Reader
     let required: Vec<&String> =
         inputs.iter().filter(|(_, it)| it.get("default").is_none()).map(|(name, _)| name).collect();
     let described = reader.require(&table, "description", "description = \"What it does, and when to use it.\"");
+    let input = json!({ "type": "object", "properties": inputs, "required": required, "additionalProperties": false });
     let tool = Tool {
         name: field.key.to_owned(),
         description: described.and_then(|field| reader.parse(field, description)).unwrap_or_default(),
-        input: json!({ "type": "object", "properties": inputs, "required": required, "additionalProperties": false }),
+        acts: table.get("acts").and_then(|field| read_acts(field, &input, reader)),
+        input,
         output: None,
         effect: table.get("effect").and_then(|field| reader.parse(field, effect)).unwrap_or_default(),
         aliases: table.get("aliases").and_then(|field| reader.strings(field)).unwrap_or_default(),
@@ -70,13 +72,24 @@ fn read_inputs(tool: &Table<'_>, reader: &mut Reader) -> Map<String, Value> {
     table.iter().flat_map(|table| &table.fields).map(schema).collect()
 }
 
+fn read_acts(field: &Field<'_>, input: &Value, reader: &mut Reader) -> Option<Acts> {
+    let table = reader.table(field)?;
+    reader.only(&table, &["kind", "command", "paths", "content", "url"]);
+    let kind = reader.require(&table, "kind", "kind = \"write\"").and_then(|field| reader.parse(field, str::parse));
+    let [command, paths, content, url] =
+        ["command", "paths", "content", "url"].map(|key| Some(reader.string(table.get(key)?)?.to_owned()));
+    let acts = Acts { kind: kind.unwrap_or_default(), command, paths, content, url };
+    acts.problems(input).into_iter().for_each(|problem| reader.report(&field.at, problem));
+    Some(acts)
+}
+
 fn effect(text: &str) -> Result<Effect, Diagnostic> {
     serde_json::from_value(text.into()).map_err(|_| {
         Diagnostic::error(Code::ManifestValue, format!("{text:?} is not an effect")).help("write \"read\" or \"write\"")
     })
 }
 
-fn program_problem(command: &CommandLine, capabilities: &Grants) -> Option<Diagnostic> {
+pub(super) fn program_problem(command: &CommandLine, capabilities: &Grants) -> Option<Diagnostic> {
     let Some(program) = command.program() else {
         let help = "start with a program that `run` lists, as in [\"python3\", \"{{package}}/tool.py\"]";
         return Some(

@@ -1,8 +1,12 @@
 mod command_line;
 mod frames;
 mod grants;
+mod guidance;
+mod hooks;
 mod manifest;
 mod names;
+mod rules;
+mod shell;
 
 use proptest::test_runner::{Config, RngSeed};
 

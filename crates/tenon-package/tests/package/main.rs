@@ -1,4 +1,5 @@
 mod cache;
+mod guidance;
 mod home;
 mod imports;
 
