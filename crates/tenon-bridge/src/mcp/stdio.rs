@@ -38,6 +38,18 @@ struct Envelope {
     id: Option<RequestId>,
 }
 
+/// The answer to a line that makes no sense.
+struct Refusal {
+    error: ErrorData,
+    id: Option<RequestId>,
+}
+
+impl Refusal {
+    fn new(error: ErrorData, id: Option<RequestId>) -> Box<Self> {
+        Box::new(Self { error, id })
+    }
+}
+
 impl Stdio {
     pub(super) fn new(report: fn(&Diagnostic)) -> Self {
         let (stdin, stdout) = (io::stdin(), io::stdout());
@@ -59,7 +71,7 @@ impl Stdio {
         Self { input: BufReader::new(input), output, line: Vec::new(), is_skipping: false, refusal: None, report }
     }
 
-    fn refuse(&mut self, error: ErrorData, id: Option<RequestId>) {
+    fn refuse(&mut self, Refusal { error, id }: Refusal) {
         let problem = Diagnostic::warning(Code::Protocol, format!("the client sent a bad line: {}", error.message));
         (self.report)(&problem.help("send one JSON-RPC message a line"));
         self.refusal = Some(tokio::spawn(self.send(ServerJsonRpcMessage::error(error, id))));
@@ -101,7 +113,7 @@ impl Transport<RoleServer> for Stdio {
                 true => None,
                 false if is_too_long => {
                     let message = limits::too_large("the line", MESSAGE_BYTES).message;
-                    Some(Err((ErrorData::invalid_request(message, None), None)))
+                    Some(Err(Refusal::new(ErrorData::invalid_request(message, None), None)))
                 }
                 false => (!text.is_empty()).then(|| parse(text)),
             };
@@ -109,7 +121,7 @@ impl Transport<RoleServer> for Stdio {
             self.line.shrink_to(64 * KIB);
             match parsed {
                 Some(Ok(message)) => return Some(message),
-                Some(Err((error, id))) => self.refuse(error, id),
+                Some(Err(refusal)) => self.refuse(*refusal),
                 None => {}
             }
         }
@@ -120,7 +132,7 @@ impl Transport<RoleServer> for Stdio {
     }
 }
 
-fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, (ErrorData, Option<RequestId>)> {
+fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, Box<Refusal>> {
     // rmcp tries each kind of message in turn. Nearly all are calls.
     if let Ok(call) = serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(line) {
         return Ok(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(call.request), call.id));
@@ -128,8 +140,8 @@ fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, (ErrorData, Option<Request
     serde_json::from_slice(line).map_err(|error| {
         let id = serde_json::from_slice(line).ok().and_then(|envelope: Envelope| envelope.id);
         match error.is_data() {
-            true => (ErrorData::invalid_request("it is JSON, but no JSON-RPC 2.0 message", None), id),
-            false => (ErrorData::parse_error(format!("it cannot be read as JSON: {error}"), None), id),
+            true => Refusal::new(ErrorData::invalid_request("it is JSON, but no JSON-RPC 2.0 message", None), id),
+            false => Refusal::new(ErrorData::parse_error(format!("it cannot be read as JSON: {error}"), None), id),
         }
     })
 }
