@@ -4,4 +4,15 @@
 
 mod support;
 
+mod approval;
+mod call;
+mod check;
+mod declarative;
+mod extended;
+mod grants;
 mod init;
+mod limits;
+mod mcp;
+mod schemas;
+mod testing;
+mod workers;

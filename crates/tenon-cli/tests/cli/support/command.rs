@@ -80,7 +80,7 @@ impl Tenon {
     }
 
     /// Only root can do this.
-    pub(crate) fn as_user(self, id: u32) -> Self {
+    pub(crate) fn user(self, id: u32) -> Self {
         Self { user: Some(id), ..self }
     }
 

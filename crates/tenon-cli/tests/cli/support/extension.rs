@@ -62,6 +62,13 @@ impl<'a> Draft<'a> {
         self.code(&format!("extension.tool({name:?}, {{ description: \"A tool.\", {input}{run}, {fields} }});"))
     }
 
+    /// The declarative tools `bash` and, of effect `read`, `bash_reading`. They need `run = ["bash"]`.
+    pub(crate) fn bash(self) -> Self {
+        let rest = "description = \"Runs a script.\"\ncommand = [\"bash\", \"-c\", \"{{script}}\"]\n\
+                    input.script = { type = \"string\", description = \"The script.\" }";
+        self.manifest(&format!("[tools.bash]\n{rest}\n[tools.bash_reading]\neffect = \"read\"\n{rest}"))
+    }
+
     pub(crate) fn file(self, path: &str, contents: impl AsRef<[u8]>) -> Self {
         self.extension.write(path, contents);
         self
@@ -100,6 +107,11 @@ impl Extension<'_> {
 
     pub(crate) fn call(&self, tool: &str) -> Tenon {
         self.tenon(["call", tool])
+    }
+
+    /// Calls the tool that [`Draft::bash`] added.
+    pub(crate) fn bash(&self, script: &str) -> Tenon {
+        self.call("bash").arg(format!("script={script}"))
     }
 
     pub(crate) fn mcp(&self) -> Mcp {

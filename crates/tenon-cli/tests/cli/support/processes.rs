@@ -25,6 +25,10 @@ impl Process {
         found
     }
 
+    pub(crate) fn is_worker(&self) -> bool {
+        self.name == "tenon-worker"
+    }
+
     pub(crate) fn is_alive(&self) -> bool {
         Self::living(self.id).is_some_and(|now| now.started == self.started)
     }

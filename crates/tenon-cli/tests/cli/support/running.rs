@@ -10,6 +10,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal};
 use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, LocalModes};
 
 use super::{PATIENCE, Process, Ran, eventually};
 
@@ -18,6 +19,7 @@ pub(crate) struct Running {
     stdin: Option<Sender<Vec<u8>>>,
     stdout: Stream,
     stderr: Stream,
+    terminal: Option<File>,
     root: PathBuf,
 }
 
@@ -33,7 +35,7 @@ impl Running {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         let stdin = Some(feed(child.stdin.take().unwrap()));
         let (stdout, stderr) = (Stream::of(child.stdout.take().unwrap()), Stream::of(child.stderr.take().unwrap()));
-        Self { child, stdin, stdout, stderr, root }
+        Self { child, stdin, stdout, stderr, terminal: None, root }
     }
 
     pub(super) fn at_terminal(mut command: Command, root: PathBuf) -> Self {
@@ -50,7 +52,8 @@ impl Running {
         let child = unsafe { command.pre_exec(take_terminal) }.spawn().unwrap();
         let ours = File::from(ours);
         let stdin = Some(feed(ours.try_clone().unwrap()));
-        Self { child, stdin, stdout: Stream::of(ours), stderr: Stream::of(std::io::empty()), root }
+        let (stdout, stderr) = (Stream::of(ours.try_clone().unwrap()), Stream::of(std::io::empty()));
+        Self { child, stdin, stdout, stderr, terminal: Some(ours), root }
     }
 
     pub(crate) fn send(&mut self, bytes: impl Into<Vec<u8>>) {
@@ -71,6 +74,11 @@ impl Running {
         found
     }
 
+    pub(crate) fn wait_until_echo_is_off(&self) {
+        let modes = || termios::tcgetattr(self.terminal.as_ref().unwrap()).unwrap().local_modes;
+        eventually("the terminal stops echoing", || !modes().contains(LocalModes::ECHO));
+    }
+
     pub(crate) fn signal(&self, signal: Signal) {
         rustix::process::kill_process(Pid::from_child(&self.child), signal).unwrap();
     }
@@ -78,6 +86,10 @@ impl Running {
     /// Its children, theirs, and so on.
     pub(crate) fn descendants(&self) -> Vec<Process> {
         Process::below(self.child.id())
+    }
+
+    pub(crate) fn workers(&self) -> Vec<Process> {
+        self.descendants().into_iter().filter(Process::is_worker).collect()
     }
 
     /// Closes stdin, and waits for the end.
