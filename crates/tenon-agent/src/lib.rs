@@ -1,0 +1,5 @@
+//! Tenon's agent.
+
+pub mod provider;
+#[doc(hidden)]
+pub mod tools;
