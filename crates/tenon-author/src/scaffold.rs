@@ -9,6 +9,7 @@ use tenon_model::{Code, Diagnostic, ExtensionId};
 pub enum Template {
     Tool,
     Declarative,
+    State,
 }
 
 /// The id that the templates have, so that each of them is an extension that works.
@@ -44,6 +45,7 @@ impl Template {
     fn files(self) -> Vec<(&'static str, &'static str)> {
         let mut files = match self {
             Self::Tool => files!("tool": "extension.toml", "src/index.ts", "tests/smoke.test.ts", "README.md"),
+            Self::State => files!("state": "extension.toml", "src/index.ts", "tests/smoke.test.ts", "README.md"),
             Self::Declarative => files!("declarative": "extension.toml", "tests/smoke.test.ts", "README.md"),
         };
         files.extend([

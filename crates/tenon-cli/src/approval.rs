@@ -59,6 +59,15 @@ fn in_words(grant: &Grant, extension: &Extension, grants: &Grants) -> String {
         Grant::Tools => {
             format!("offer {}", list(extension.contract().tools.iter().map(|it| it.name.clone()).collect()))
         }
+        Grant::Commands => format!(
+            "add the commands {}",
+            list(extension.contract().commands.iter().map(|it| it.name.clone()).collect())
+        ),
+        Grant::State => "keep data of its own for this workspace".to_owned(),
+        Grant::UserState => "keep data of its own, shared by all your workspaces".to_owned(),
+        Grant::Projection => "show its status in clients".to_owned(),
+        Grant::Timers => "wake up at times that it sets".to_owned(),
+        Grant::Start => "run code when it starts and ends".to_owned(),
         Grant::Read(path) => format!("read {}", place(path)),
         Grant::Write(path) => format!("read, change and delete {}", place(path)),
         Grant::Run(name) if grants.allows(&Grant::Unconfined) => format!("run {name}"),

@@ -27,13 +27,45 @@ pub(crate) enum Command {
     Check(Check),
     /// Run an extension's tests/*.test.ts against the real host
     Test(Test),
-    /// Call a tool, and print its result
-    Call(Call),
-    /// Serve tools to an MCP client on stdin and stdout
-    Mcp(Mcp),
+    #[command(flatten)]
+    Running(Running),
     /// Keep the secrets that extensions may send to their hosts
     #[command(subcommand)]
     Secret(Secret),
+}
+
+/// The commands that load extensions.
+#[derive(Subcommand)]
+pub(crate) enum Running {
+    /// Call a tool, and print its result
+    Call(Call),
+    /// Run an extension's command, and print its result as JSON
+    Command(RunCommand),
+    /// Print an extension's projection of a session as JSON
+    Projection(Projection),
+    /// Move an extension's state out and in
+    #[command(subcommand)]
+    State(State),
+    /// Do the work that is due, such as timers
+    Reconcile(Reconcile),
+    /// Start an extension again that was stopped for failing
+    Enable(Enable),
+    /// Serve tools to an MCP client on stdin and stdout
+    Mcp(Mcp),
+}
+
+impl Running {
+    pub(crate) fn with(&self) -> &With {
+        match self {
+            Self::Call(Call { with, .. })
+            | Self::Command(RunCommand { with, .. })
+            | Self::Projection(Projection { with, .. })
+            | Self::State(State::Export(Export { with, .. }) | State::Import(Import { with, .. }))
+            | Self::Reconcile(Reconcile { with })
+            | Self::Enable(Enable { with, .. })
+            | Self::Mcp(Mcp { with, .. }) => with,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -52,6 +84,7 @@ pub(crate) struct Init {
 pub(crate) enum Template {
     Tool,
     Declarative,
+    State,
 }
 
 #[derive(Args)]
@@ -82,6 +115,79 @@ pub(crate) struct Call {
     pub(crate) input: Vec<String>,
     #[command(flatten)]
     pub(crate) session: Session,
+    #[command(flatten)]
+    pub(crate) with: With,
+}
+
+#[derive(Args)]
+pub(crate) struct RunCommand {
+    /// The extension's id
+    pub(crate) id: String,
+    /// The command's name
+    pub(crate) name: String,
+    /// JSON, `-` for JSON on stdin, or key=value words
+    pub(crate) input: Vec<String>,
+    /// Run it only once: a repeat with this id gets the first result
+    #[arg(long, value_name = "R", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) request_id: Option<String>,
+    #[command(flatten)]
+    pub(crate) session: Session,
+    #[command(flatten)]
+    pub(crate) with: With,
+}
+
+#[derive(Args)]
+pub(crate) struct Projection {
+    /// The extension's id
+    pub(crate) id: String,
+    /// Print it again whenever it changes, in any process
+    #[arg(long)]
+    pub(crate) watch: bool,
+    #[command(flatten)]
+    pub(crate) session: Session,
+    #[command(flatten)]
+    pub(crate) with: With,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum State {
+    /// Print an extension's state as JSON Lines
+    Export(Export),
+    /// Replace an extension's state with an export, after a backup
+    Import(Import),
+}
+
+#[derive(Args)]
+pub(crate) struct Export {
+    /// The extension's id
+    pub(crate) id: String,
+    /// Write to this file, and not to stdout
+    #[arg(long, value_name = "FILE")]
+    pub(crate) out: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) with: With,
+}
+
+#[derive(Args)]
+pub(crate) struct Import {
+    /// The extension's id
+    pub(crate) id: String,
+    /// The export [default: stdin]
+    pub(crate) file: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) with: With,
+}
+
+#[derive(Args)]
+pub(crate) struct Reconcile {
+    #[command(flatten)]
+    pub(crate) with: With,
+}
+
+#[derive(Args)]
+pub(crate) struct Enable {
+    /// The extension's id
+    pub(crate) id: String,
     #[command(flatten)]
     pub(crate) with: With,
 }

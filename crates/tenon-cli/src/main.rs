@@ -14,7 +14,7 @@ use clap::Parser;
 use tenon_host::Workers;
 use tenon_model::{Code, Diagnostic};
 
-use crate::arguments::{Arguments, Command};
+use crate::arguments::{Arguments, Command, Running};
 use crate::output::{Output, Reply};
 
 fn main() -> ExitCode {
@@ -25,7 +25,7 @@ fn main() -> ExitCode {
     };
     // Forking now, before a thread exists or a secret is read, saves starting the binary a second time.
     let workers = match arguments.command {
-        Command::Init(_) | Command::Secret(_) | Command::Mcp(_) => Workers::on_demand(None),
+        Command::Init(_) | Command::Secret(_) | Command::Running(Running::Mcp(_)) => Workers::on_demand(None),
         _ => Workers::fork_now(),
     };
     let output = Output { json: arguments.json };

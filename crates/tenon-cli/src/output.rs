@@ -3,6 +3,7 @@
 
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use serde_json::{Map, Value, json};
@@ -26,9 +27,15 @@ pub(crate) struct Reply {
     pub(crate) is_silent: bool,
 }
 
+static IS_CLOSED: AtomicBool = AtomicBool::new(false);
+
 impl Reply {
     pub(crate) fn line(text: impl Into<String>) -> Self {
         Self { text: text.into() + "\n", ..Self::default() }
+    }
+
+    pub(crate) fn silent() -> Self {
+        Self { is_silent: true, ..Self::default() }
     }
 
     pub(crate) fn field(mut self, name: &str, value: impl Into<Value>) -> Self {
@@ -54,6 +61,7 @@ impl Output {
             problems.0.iter().for_each(report);
             print(&text)
         };
+        IS_CLOSED.store(printed.is_err(), Ordering::Relaxed);
         // A reader such as `head` that has seen enough is no failure.
         if let Some(error) = printed.err().filter(|error| error.kind() != ErrorKind::BrokenPipe) {
             report(&Diagnostic::io("write to", "stdout".as_ref(), &error));
@@ -61,6 +69,11 @@ impl Output {
         }
         let is_usage = problems.0.iter().any(|problem| problem.code == Code::Usage);
         ExitCode::from(if is_usage { 2 } else { u8::from(problems.has_errors()) })
+    }
+
+    /// Whether the last reply found nobody to read it.
+    pub(crate) fn is_closed(self) -> bool {
+        IS_CLOSED.load(Ordering::Relaxed)
     }
 
     /// A line of a result that is still growing. With `--json` there is only the reply.

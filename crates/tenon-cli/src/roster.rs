@@ -50,7 +50,7 @@ async fn load(
     denials.iter().for_each(|denial| grants.deny(denial.clone()));
     if !is_trusted {
         for warning in grants.withhold_trust() {
-            output::report(&Diagnostic { message: format!("{}: {}", extension.id(), warning.message), ..warning });
+            output::report(&warning.within(extension.id()));
         }
     }
     Ok((approval, Approved { extension, grants, config: Value::Null }))

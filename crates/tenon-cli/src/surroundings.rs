@@ -26,6 +26,7 @@ impl Surroundings {
         settings.environment = std::env::vars_os().filter_map(text).collect();
         settings.user_home = std::env::home_dir();
         settings.log = Arc::new(output::log);
+        settings.report = Arc::new(output::report);
         Ok(Self { runtime: Runtime::new(workers, home()?, Limits::default()), settings })
     }
 }

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
-use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Grants, Problems, Tool, did_you_mean};
+use tenon_model::{Code, Diagnostic, ExtensionId, Grants, Problems, Tool, did_you_mean};
 
 use crate::capability::{StandIns, Vault, Workspace};
 use crate::member::Member;
+use crate::state::Spaces;
 use crate::{Extension, Runtime};
 
 /// Cheap to clone. Its workers end when the last clone is dropped.
@@ -28,6 +29,8 @@ pub struct Settings {
     /// File grants are void in a workspace that holds it.
     pub user_home: Option<PathBuf>,
     pub log: Log,
+    /// Takes each failure that has no caller to go to.
+    pub report: Arc<dyn Fn(&Diagnostic) + Send + Sync>,
     #[doc(hidden)]
     pub stand_ins: Option<Arc<StandIns>>,
 }
@@ -46,13 +49,23 @@ pub(crate) struct Roster {
     pub(crate) workspace: Workspace,
     pub(crate) vault: Vault,
     pub(crate) members: Vec<Member>,
+    /// Whether any member has.
+    pub(crate) has_state: bool,
+    pub(crate) spaces: OnceLock<Spaces>,
     /// Every name and alias, with the place of its member and of the tool there.
     spellings: HashMap<String, (usize, usize)>,
 }
 
 impl Settings {
     pub fn new(workspace: PathBuf) -> Self {
-        Self { workspace, environment: BTreeMap::new(), user_home: None, log: Arc::new(|_, _| {}), stand_ins: None }
+        Self {
+            workspace,
+            environment: BTreeMap::new(),
+            user_home: None,
+            log: Arc::new(|_, _| {}),
+            report: Arc::new(|_| {}),
+            stand_ins: None,
+        }
     }
 
     /// The folders of `PATH`.
@@ -66,20 +79,20 @@ impl Host {
     pub fn new(runtime: Runtime, settings: Settings, roster: Vec<Approved>) -> Result<Self, Problems> {
         let workspace = Workspace::open(&settings, &runtime.home)?;
         let mut problems = Problems::default();
-        let members: Vec<Member> =
-            roster.into_iter().filter_map(|it| problems.keep(Member::new(it, &runtime))).collect();
+        let members = roster.into_iter().enumerate().map(|(place, approved)| Member::new(place, approved, &runtime));
+        let members: Vec<Member> = members.filter_map(|member| problems.keep(member)).collect();
         let spellings = index_names(&members, &mut problems);
         if problems.has_errors() {
             return Err(problems);
         }
         let vault = Vault::new(&settings, &runtime.home, &members);
-        Ok(Self(Arc::new(Roster { runtime, settings, workspace, vault, members, spellings })))
+        let (has_state, spaces) = (members.iter().any(|member| member.has_state), OnceLock::new());
+        Ok(Self(Arc::new(Roster { runtime, settings, workspace, vault, members, has_state, spaces, spellings })))
     }
 
     /// The tools on offer, in roster order.
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
-        let offering = self.0.members.iter().filter(|member| member.grants.allows(&Grant::Tools));
-        offering.flat_map(|member| &member.extension.contract().tools)
+        self.0.members.iter().flat_map(Member::offered_tools).map(|(_, tool)| tool)
     }
 
     /// The tool with this name or alias.
@@ -87,9 +100,20 @@ impl Host {
         self.find_tool(name).map(|(member, index)| &member.extension.contract().tools[index])
     }
 
-    /// Ends the workers that are idle. The next call starts a new one.
-    pub async fn end_workers(&self) {
-        self.0.members.iter().for_each(|member| member.pool.clear());
+    pub(crate) fn member(&self, id: &str) -> Result<&Member, Diagnostic> {
+        let ids = || self.0.members.iter().map(|member| member.extension.id().as_str());
+        ids().position(|known| known == id).map(|place| &self.0.members[place]).ok_or_else(|| {
+            let help = match did_you_mean(id, ids()).or_else(|| ids().next()) {
+                Some(near) => format!("did you mean {near}?"),
+                None => "load it with --with DIR".to_owned(),
+            };
+            Diagnostic::error(Code::UnknownCommand, format!("no extension with the id {id:?} is loaded")).help(help)
+        })
+    }
+
+    /// Passes on a failure that the work at hand survives.
+    pub(crate) fn report(&self, problem: Diagnostic) {
+        (self.0.settings.report)(&self.0.tidy(problem).into_warning());
     }
 
     pub(crate) fn find_tool(&self, name: &str) -> Result<(&Member, usize), Diagnostic> {
@@ -120,8 +144,8 @@ fn index_names(members: &[Member], problems: &mut Problems) -> HashMap<String, (
         let (id, folder) = (member.extension.id(), member.extension.package().folder.path());
         if let Some(other) = ids.insert(id, folder) {
             clash(format!("{} and {} are both {id}", other.display(), folder.display()));
-        } else if member.grants.allows(&Grant::Tools) {
-            for (index, tool) in member.extension.contract().tools.iter().enumerate() {
+        } else {
+            for (index, tool) in member.offered_tools() {
                 for name in tool.spellings() {
                     if let Some((other, _)) = spellings.insert(name.to_owned(), (place, index)) {
                         clash(format!("{} and {id} both have a tool named {name:?}", members[other].extension.id()));

@@ -11,12 +11,14 @@ mod host;
 mod member;
 mod runtime;
 mod schema;
+mod state;
 mod worker;
 
 pub use call::Caller;
 pub use extension::Extension;
 pub use host::{Approved, Host, Log, Settings};
 pub use runtime::{Runtime, Workers, serve_if_worker};
+pub use state::{AttentionItem, ProjectionWatcher, Reconciled};
 
 /// What Tenon's own `check` and `test` are built on. No promise covers it.
 #[doc(hidden)]

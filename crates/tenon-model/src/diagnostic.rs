@@ -20,6 +20,9 @@ pub struct Diagnostic {
     /// Lines that follow the message as they are: a stack trace, or a program's stderr.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// The extension called `refuse`: an expected answer, which never counts as its fault.
+    #[serde(skip)]
+    pub is_refusal: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -44,7 +47,16 @@ pub struct Problems(pub Vec<Diagnostic>);
 impl Diagnostic {
     pub fn error(code: Code, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { code, severity: Severity::Error, message, help: None, file: None, line: None, detail: None }
+        Self {
+            code,
+            severity: Severity::Error,
+            message,
+            help: None,
+            file: None,
+            line: None,
+            detail: None,
+            is_refusal: false,
+        }
     }
 
     pub fn warning(code: Code, message: impl Into<String>) -> Self {
@@ -73,6 +85,15 @@ impl Diagnostic {
 
     pub fn detail(self, detail: impl Into<String>) -> Self {
         Self { detail: Some(detail.into()).filter(|detail| !detail.is_empty()), ..self }
+    }
+
+    /// Says what was being done, before the message.
+    pub fn within(self, what: impl fmt::Display) -> Self {
+        Self { message: format!("{what}: {}", self.message), ..self }
+    }
+
+    pub fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     pub fn in_file(self, file: impl Into<String>) -> Self {

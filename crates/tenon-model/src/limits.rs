@@ -8,6 +8,7 @@ pub const KIB: usize = 1024;
 pub const MIB: usize = 1024 * KIB;
 
 pub const LOAD_DEADLINE: Duration = Duration::from_secs(5);
+pub const TRANSACTION_DEADLINE: Duration = Duration::from_secs(1);
 pub const TEST_DEADLINE: Duration = Duration::from_secs(60);
 pub const IMAGE_BYTES: usize = 8 * MIB;
 pub const MESSAGE_BYTES: usize = 32 * MIB;
@@ -28,12 +29,20 @@ pub const REQUESTS_UNDER_WAY: usize = 16;
 pub const REDIRECTS: usize = 20;
 pub const LISTED_FILES: usize = 100_000;
 pub const LOG_BYTES: usize = MIB;
+pub const CHIPS: usize = 4;
+pub const PRESENTED_ROWS: usize = 200;
+pub const TIMELINE_CELLS: usize = 32;
+pub const ACTIONS: usize = 8;
+/// After this many failures in a row of its background work, an extension is stopped.
+pub const FAILURES: u32 = 5;
 
 /// The limits that whoever runs a host can change.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Limits {
     pub tool_deadline: Duration,
+    pub hook_deadline: Duration,
+    pub state_bytes: u64,
     pub worker_memory_bytes: usize,
     pub result_bytes: usize,
     /// How long a worker is kept with nothing to do.
@@ -44,6 +53,8 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             tool_deadline: Duration::from_secs(120),
+            hook_deadline: Duration::from_secs(5),
+            state_bytes: 1024 * MIB as u64,
             worker_memory_bytes: 128 * MIB,
             result_bytes: 256 * KIB,
             worker_idle: Duration::from_secs(60),

@@ -10,6 +10,7 @@ mod guidance;
 mod home;
 mod package;
 mod secrets;
+mod spaces;
 mod stored;
 
 pub use approvals::Approval;

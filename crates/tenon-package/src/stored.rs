@@ -40,14 +40,31 @@ pub(crate) fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>, Diagno
 }
 
 pub(crate) fn write<T: Serialize>(path: &Path, record: &T) -> Result<(), Diagnostic> {
-    let write = || {
+    put(path, record, |staged| staged.persist(path).map(drop).map_err(Into::into))
+}
+
+/// Leaves a file that is already there as it is.
+pub(crate) fn create<T: Serialize>(path: &Path, record: &T) -> Result<(), Diagnostic> {
+    put(path, record, |staged| match staged.persist_noclobber(path) {
+        Err(failed) if !path.is_file() => Err(failed.error),
+        _ => Ok(()),
+    })
+}
+
+fn put<T: Serialize>(
+    path: &Path,
+    record: &T,
+    place: impl Fn(NamedTempFile) -> io::Result<()>,
+) -> Result<(), Diagnostic> {
+    let put = || {
         let bytes = serde_json::to_vec_pretty(&Versioned { format: FORMAT, record })?;
         let staged = stage(path, &[&bytes, b"\n"])?;
         staged.as_file().sync_all()?;
-        staged.persist(path)?;
-        File::open(parent(path))?.sync_all()
+        place(staged)?;
+        // The folder may be new too.
+        path.ancestors().skip(1).take(2).try_for_each(|folder| File::open(folder)?.sync_all())
     };
-    write().map_err(|error| Diagnostic::io("write", path, &error))
+    put().map_err(|error| Diagnostic::io("write", path, &error))
 }
 
 /// Writes the parts to a new private file beside `path`, ready to take its place.

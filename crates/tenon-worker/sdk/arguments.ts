@@ -1,5 +1,7 @@
 // Checks of what an author passes to the SDK. Types are not checked before the code runs, so these are all there is.
 
+export type Callable = (...values: unknown[]) => unknown;
+
 /** A `TypeError` whose `help` is shown with it. */
 export function mistake(message: string, help?: string): TypeError {
   return Object.assign(new TypeError(message), help === undefined ? {} : { help });
@@ -41,6 +43,16 @@ export function texts(what: string, value: unknown): string[] {
 export function finite(what: string, value: unknown): number {
   if (typeof value !== "number" || !Number.isFinite(value)) throw wrong(what, "a finite number", value);
   return value;
+}
+
+export function whole(what: string, value: unknown): number {
+  if (typeof value === "number" && Number.isInteger(value) && value >= 0 && value < 2 ** 32) return value;
+  throw wrong(what, "a whole number", value);
+}
+
+export function callable(what: string, value: unknown): Callable {
+  if (typeof value !== "function") throw wrong(what, "a function", value);
+  return value as Callable;
 }
 
 export function milliseconds(what: string, value: unknown): number {

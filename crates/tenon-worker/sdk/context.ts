@@ -1,34 +1,29 @@
 // `ctx`: what a handler can ask of the host. The host judges every request; this side only checks its form.
 
-import type { Context } from "tenon";
-import { finite, milliseconds, mistake, optional, options, text, texts, wrong } from "./arguments.ts";
-import { job, request, signalOfJob } from "./job.ts";
+import type { Call as Basics, Collections, Context } from "tenon";
+import { callable, finite, milliseconds, mistake, optional, options, text, texts, wrong } from "./arguments.ts";
+import { job, request, signalOfJob, type Job } from "./job.ts";
 import * as native from "./native.js";
 import { toolResult, type ToolReply } from "./results.ts";
+import { basics, enter, type Call } from "./transaction.ts";
 
-export interface CallContext {
-  session: string | null;
-  workspace: string;
-  config: unknown;
+/** The job that a `ctx` is good for. */
+export interface Lease {
+  job: Job;
 }
 
 /** The methods are closures, so that they can be destructured. */
-export function newContext<Config>({ session, workspace }: CallContext, config: Config): Context<Config> {
-  const own = job;
+export function newContext(call: Call, lease: Lease = { job }): Context<unknown, Collections> {
   const live = <T>(value: T): T => {
-    if (own === job) return value;
+    if (lease.job === job) return value;
     throw mistake("this ctx belongs to a call that has ended", "use the ctx that each call is given, and keep none");
   };
-  return {
-    get session(): string {
-      if (session === null) throw new Error("this call belongs to no session");
-      return session;
-    },
-    workspace,
-    config,
+  return basics<Omit<Context<unknown, Collections>, keyof Basics>>(call, {
     get signal(): AbortSignal {
       return live(signalOfJob)();
     },
+    read: (body) => live(enter)(call, false, callable("the body of ctx.read", body) as typeof body),
+    update: (body) => live(enter)(call, true, callable("the body of ctx.update", body) as typeof body),
     files: {
       read: (path) => live(read)(path),
       bytes: (path) => live(bytes)(path),
@@ -42,7 +37,7 @@ export function newContext<Config>({ session, workspace }: CallContext, config: 
     secret: (name) => live(secret)(name),
     callTool: (name, input) => live(callTool)(name, input),
     progress: (done, total, message) => live(progress)(done, total, message),
-  };
+  });
 }
 
 async function read(path: unknown): Promise<string> {

@@ -1,58 +1,48 @@
-// An extension: what it registers while it loads, the contract that comes of that, and the calls of its tools.
+// An extension: what it registers while it loads, and the contract that comes of that.
 
 import type * as sdk from "tenon";
-import { describe, milliseconds, mistake, oneOf, optional, options, text, texts, wrong } from "./arguments.ts";
-import { newContext, type CallContext } from "./context.ts";
+import { callable, describe, mistake, oneOf, optional, options, type Callable } from "./arguments.ts";
+import { defineState, describeState, type State } from "./collections.ts";
 import * as native from "./native.js";
-import { Content, type Outcome } from "./results.ts";
-import { shapeOf, type JsonSchema, type Shape } from "./schema.ts";
+import { defineCommand, defineTool, type Command, type Operation } from "./operations.ts";
+import { shapeOf, type Shape } from "./schema.ts";
 
-interface Definition {
+export interface Definition {
   readonly config: Shape | undefined;
-  readonly tools: Tool[];
+  readonly state: State | undefined;
+  readonly tools: Operation[];
+  readonly commands: Command[];
+  readonly start: Callable[];
+  timer?: Callable;
+  projection?: { readonly shape: Shape; readonly read: Callable; readonly present: Callable | undefined };
 }
-
-interface Tool {
-  readonly contract: ToolContract;
-  readonly input: Shape | undefined;
-  readonly output: Shape | undefined;
-  run(input: unknown, context: sdk.Context<unknown>): unknown;
-}
-
-interface ToolContract {
-  name: string;
-  description: string;
-  input: JsonSchema;
-  output: JsonSchema | undefined;
-  effect: "read" | "write";
-  aliases: string[];
-  timeoutMs: number | undefined;
-  definedAt: native.Location | null;
-}
-
-const TOOL_OPTIONS = ["description", "input", "output", "effect", "aliases", "timeoutMs", "run"] as const;
-const NO_INPUT = { type: "object", properties: {}, additionalProperties: false };
 
 const definitions = new WeakMap<object, Definition>();
 /** Where `defineExtension` was last called: the line to point at if its result is not exported. */
 let lastDefined: Error | undefined;
 /** The entry's default export, once the entry has loaded. */
-let adopted: Definition | undefined;
-/** A worker's configuration never changes, so a library checks it once. */
-let checkedConfig: { value: unknown } | undefined;
+export let adopted: Definition | undefined;
 
-export function defineExtension<Config>(given?: { config?: sdk.Schema<Config> }): sdk.Extension<Config> {
-  const { config } = options("defineExtension", given, ["config"]);
+export function defineExtension<Config, Collections extends sdk.Collections>(
+  given?: unknown,
+): sdk.Extension<Config, Collections> {
+  const { config, state } = options("defineExtension", given, ["config", "state"]);
   const definition: Definition = {
     config: optional("the config of defineExtension", config, (what, schema) => shapeOf(what, schema, "config")),
+    state: optional("the state of defineExtension", state, defineState),
     tools: [],
+    commands: [],
+    start: [],
   };
   const register = (what: string): Definition => {
     if (definition !== adopted) return definition;
     throw mistake(`${what} cannot be registered once the extension has loaded`, "register it at a module's top level");
   };
-  const extension: sdk.Extension<Config> = {
+  const extension: sdk.Extension<Config, Collections> = {
     tool: (name, tool) => void register("a tool").tools.push(defineTool(name, tool)),
+    command: (name, command) => void register("a command").commands.push(defineCommand(name, command)),
+    projection: (projection) => addProjection(register("a projection"), projection),
+    on: (hook: unknown, handler: unknown) => addHandler(register("a hook"), hook, handler),
   };
   definitions.set(extension, definition);
   lastDefined = new Error();
@@ -62,7 +52,7 @@ export function defineExtension<Config>(given?: { config?: sdk.Schema<Config> })
 /** Closes registration, and gives the contract. */
 export function adopt(exported: unknown): object {
   adopted = definitions.get(exported as object);
-  if (adopted) return { tools: adopted.tools.map((tool) => tool.contract), config: adopted.config?.json };
+  if (adopted) return contractOf(adopted);
   const error = mistake(
     exported === undefined
       ? `${native.entryPath} has no default export`
@@ -73,34 +63,32 @@ export function adopt(exported: unknown): object {
   throw error;
 }
 
-export async function callTool(name: string, given: unknown, call: CallContext): Promise<Outcome> {
-  const tool = adopted?.tools.find((known) => known.contract.name === name);
-  if (!tool) throw new Error(`the code registers no tool named ${JSON.stringify(name)}`);
-  const config = call.config ?? {};
-  if (adopted?.config?.check) checkedConfig ??= { value: await adopted.config.check(config) };
-  const input = tool.input?.check ? await tool.input.check(given) : given;
-  const result = await tool.run(input, newContext(call, checkedConfig ? checkedConfig.value : config));
-  if (result instanceof Content) return result;
-  return { value: tool.output?.check ? await tool.output.check(result) : result };
+function contractOf({ config, state, tools, commands, start, timer, projection }: Definition): object {
+  return {
+    tools: [...tools.map((tool) => tool.contract), ...commands.flatMap((command) => command.asTool ?? [])],
+    commands: commands.map((command) => command.contract),
+    config: config?.json,
+    state: state && describeState(state),
+    projection: projection?.shape.json,
+    start: start.length > 0,
+    timer: timer !== undefined,
+  };
 }
 
-function defineTool(givenName: unknown, given: unknown): Tool {
-  const name = text("the name of a tool", givenName);
-  const owner = `the tool ${JSON.stringify(name)}`;
-  const tool = options(owner, given, TOOL_OPTIONS);
-  const description = text(`the description of ${owner}`, tool.description);
-  if (typeof tool.run !== "function") throw wrong(`\`run\` of ${owner}`, "a function", tool.run);
-  const input = optional(`the input of ${owner}`, tool.input, (what, schema) => shapeOf(what, schema, "input"));
-  const output = optional(`the output of ${owner}`, tool.output, (what, schema) => shapeOf(what, schema, "output"));
-  const contract: ToolContract = {
-    name,
-    description,
-    input: input?.json ?? NO_INPUT,
-    output: output?.json,
-    effect: oneOf(`the effect of ${owner}`, tool.effect ?? "write", ["read", "write"]),
-    aliases: optional(`the aliases of ${owner}`, tool.aliases, texts) ?? [],
-    timeoutMs: optional(`timeoutMs of ${owner}`, tool.timeoutMs, milliseconds),
-    definedAt: native.locate(new Error()),
+function addProjection(definition: Definition, given: unknown): void {
+  if (definition.projection) throw mistake("an extension has one projection", "put both values into one object");
+  const { schema, read, present } = options("projection", given, ["schema", "read", "present"]);
+  definition.projection = {
+    shape: shapeOf("the schema of the projection", schema, "output"),
+    read: callable("`read` of the projection", read),
+    present: optional("`present` of the projection", present, callable),
   };
-  return { contract, input, output, run: tool.run.bind(given) };
+}
+
+function addHandler(definition: Definition, givenHook: unknown, given: unknown): void {
+  const hook = oneOf("the name of a hook", givenHook, ["start", "timer"]);
+  const handler = callable(`the handler of \`${hook}\``, given);
+  if (hook === "start") definition.start.push(handler);
+  else if (definition[hook]) throw mistake(`an extension has one \`${hook}\` handler`, "call both from one");
+  else definition[hook] = handler;
 }

@@ -1,7 +1,7 @@
 // What the event loop in `src/run/mod.rs` calls: the start of each job, and the events that move it on.
 
-import type { CallContext } from "./context.ts";
-import { adopt, callTool } from "./extension.ts";
+import { dispatch, type CallContext, type Target } from "./dispatch.ts";
+import { adopt } from "./extension.ts";
 import { installGlobals } from "./globals.ts";
 import * as native from "./native.js";
 import type { Outcome } from "./results.ts";
@@ -9,7 +9,6 @@ import type { Outcome } from "./results.ts";
 export { awaitsCancel, cancel, end, fire, reject, resolve } from "./job.ts";
 
 type Role = "extension" | "tests";
-type Target = { tool: string } | { test: number };
 
 installGlobals();
 
@@ -21,7 +20,7 @@ export async function load(role: Role): Promise<Outcome> {
   return { value: cases ? cases.close() : adopt(exports.default) };
 }
 
-export function call(target: Target, input: unknown, context: CallContext): Promise<Outcome> {
-  if ("tool" in target) return callTool(target.tool, input, context);
-  return native.load("test/cases.ts").run(target.test);
+export function call(target: Target | { test: number }, input: unknown, context: CallContext): Promise<Outcome> {
+  if (typeof target === "object" && "test" in target) return native.load("test/cases.ts").run(target.test);
+  return dispatch(target, input, context);
 }

@@ -10,7 +10,7 @@ export interface Outcome {
   readonly images?: Image[];
 }
 
-export type Checked = "input" | "output" | "config";
+export type Checked = "input" | "output" | "config" | "row";
 
 export interface ToolReply {
   text: string;

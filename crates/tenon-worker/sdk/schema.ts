@@ -11,6 +11,8 @@ export interface Shape {
   readonly json: JsonSchema;
   /** Runs a library's own checks, and gives the value as it transforms it. The host checks all else. */
   readonly check?: (value: unknown) => Promise<unknown>;
+  /** The same, where nothing can be awaited. */
+  checkNow(value: unknown): unknown;
 }
 
 interface Standard {
@@ -66,16 +68,17 @@ export const s: typeof sdk.s = {
 
 /** `what` names the place where the author gave the schema. */
 export function shapeOf(what: string, schema: unknown, use: Checked): Shape {
-  if (schema instanceof Built) return { json: schema.json };
+  if (schema instanceof Built) return { json: schema.json, checkNow: (value) => value };
   const standard = standardOf(schema);
   if (!standard) throw notASchema(what, schema);
-  const json = jsonSchemaOf(what, standard, use === "output" ? "output" : "input");
-  const check = async (value: unknown): Promise<unknown> => {
-    const verdict = (await standard.validate?.(value)) ?? { value };
+  const json = jsonSchemaOf(what, standard, use === "output" || use === "row" ? "output" : "input");
+  const judge = (value: unknown): Verdict | Promise<Verdict> => standard.validate?.(value) ?? { value };
+  const accept = (verdict: Verdict | Promise<Verdict>): unknown => {
+    if (verdict instanceof Promise) throw mistake(`${what} cannot have asynchronous checks`, "make them synchronous");
     if (verdict.issues) throw invalid(use, Array.from(verdict.issues, explain));
     return verdict.value;
   };
-  return { json, check };
+  return { json, check: async (value) => accept(await judge(value)), checkNow: (value) => accept(judge(value)) };
 }
 
 function build<T>(builder: string, json: JsonSchema, keywords: unknown): Built<T> {

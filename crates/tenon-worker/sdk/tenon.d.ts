@@ -4,6 +4,8 @@
 declare module "tenon" {
   export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
   type Awaitable<T> = T | Promise<T>;
+  /** A transaction's body cannot be asynchronous. */
+  type Sync<T> = T extends PromiseLike<unknown> ? never : T;
 
   /** A schema from `s`, or from a library that implements Standard JSON Schema, as Zod does. */
   export interface Schema<T = unknown> {
@@ -36,16 +38,75 @@ declare module "tenon" {
     json<T = Json>(jsonSchema?: Keywords): Schema<T>;
   };
 
-  /**
-   * What a handler can do. It is good until its call ends. Whatever lacks a grant throws an error named `NotGranted`.
-   * For the network there is the global `fetch`, under the `net` grant.
-   */
-  export interface Context<Config = {}> {
-    /** The conversation that the call belongs to. Throws where there is none. */
+  /** Numbers sort first, then strings by code point, then tuples part by part. NaN is refused. */
+  export type Key = string | number | readonly (string | number)[];
+  export interface Collection<Row> {
+    readonly schema: Schema<Row>;
+  }
+  /** Declares rows of one kind. `key` tells them apart and orders them; `index` gathers them into groups. */
+  export function collection<Row>(
+    schema: Schema<Row>,
+    options: { key(row: Row): Key; index?(row: Row): Key },
+  ): Collection<Row>;
+  export type Collections = Record<string, Collection<any>>;
+  type RowOf<C> = C extends Collection<infer Row> ? Row : never;
+
+  export interface ReadRows<Row> {
+    get(key: Key): Row | undefined;
+    /**
+     * Rows in key order: 100 unless `limit` says otherwise, and 1,000 at most. `prefix` is the start of a string or
+     * tuple key, and `after` the key of the last row seen.
+     */
+    page(query?: { index?: Key; prefix?: Key; after?: Key | undefined; limit?: number; reverse?: boolean }): Row[];
+    count(query?: { index?: Key; prefix?: Key }): number;
+  }
+  export interface Rows<Row> extends ReadRows<Row> {
+    /** Adds the row, or replaces the one with its key. */
+    put(row: Row): void;
+    /** Says whether there was such a row. */
+    delete(key: Key): boolean;
+  }
+
+  /** What every handler is told. */
+  export interface Call<Config = unknown> {
+    /** Throws where there is none: in `start`, `settled`, `timer` and commands of scope "space". */
     readonly session: string;
+    /** The run of Tenon's agent that the call is part of. */
+    readonly runId?: string;
     /** The workspace's absolute path. */
     readonly workspace: string;
     readonly config: Config;
+  }
+
+  /** The committed state, as it was at one moment. */
+  export interface Snapshot<Config = {}, State = {}> extends Call<Config> {
+    readonly state: { readonly [K in keyof State]: ReadRows<RowOf<State[K]>> };
+  }
+
+  /** One synchronous transaction. All that is done through it is stored together, or none of it. */
+  export interface Transaction<Config = {}, State = {}> extends Call<Config> {
+    readonly state: { readonly [K in keyof State]: Rows<RowOf<State[K]>> };
+    /** `at` is in milliseconds since 1970. Setting a key again replaces its timer. Needs a `timer` handler. */
+    readonly timers: { set(key: string, timer: { at: number; payload?: Json }): void; cancel(key: string): boolean };
+    /** Marks a session as waiting for the user. Needs `attention`. */
+    readonly attention: {
+      set(session: string, id: string, item: { summary: string; kind?: string; expiresAt?: number }): void;
+      clear(session: string, id: string): boolean;
+    };
+    /** Runs one of the extension's own commands after the commit, at least once. That is how a timer does I/O. */
+    defer(command: string, input?: Json): void;
+    /** Has another session's projection read again after the commit. The caller's own is anyway. */
+    observe(session: string): void;
+  }
+
+  /**
+   * What an asynchronous handler can do. It is good until its call ends. Whatever lacks a grant throws an error named
+   * `NotGranted`. For the network there is the global `fetch`, under the `net` grant.
+   */
+  export interface Context<Config = {}, State = {}> extends Call<Config> {
+    read<T>(body: (db: Snapshot<Config, State>) => T & Sync<T>): T;
+    /** Once it returns, the changes survive a crash. */
+    update<T>(body: (tx: Transaction<Config, State>) => T & Sync<T>): T;
     /** Aborted when the caller cancels, or at the deadline. */
     readonly signal: AbortSignal;
     /** Runs a program, with no shell. A failing exit code is no exception. Needs `run`. */
@@ -92,12 +153,53 @@ declare module "tenon" {
     images?: Image[];
   }
 
-  export interface Tool<In, Out, Config = {}> {
-    /** Tells the model what the tool does, and when to use it. */
+  export type Tone = "muted" | "running" | "attention" | "error" | "done";
+  /** A button that runs one of the extension's own commands. */
+  export interface Action {
+    label: string;
+    command: string;
+    input?: Json;
+  }
+  export interface Row {
+    id: string;
+    title: string;
+    detail?: string;
+    tone?: Tone;
+    actions?: Action[];
+  }
+  /** What a client draws: at most 4 chips, 200 rows, 32 timeline cells, and 8 actions a row. */
+  export interface Presentation {
+    chips?: { text: string; tone?: Tone }[];
+    rows?: Row[];
+    timeline?: Row[];
+    waiting?: { summary: string; cancel?: Action };
+  }
+
+  export interface Timer {
+    key: string;
+    at: number;
+    payload?: Json;
+  }
+
+  interface Operation<In, Out> {
+    /** Says what it does, and when to use it. */
     description: string;
-    /** A schema of an object. A tool without one takes no input. */
+    /** A schema of an object. Without one it takes no input. */
     input?: Schema<In>;
     output?: Schema<Out>;
+  }
+
+  export type Command<In, Out, Config = {}, State = {}> = Operation<In, Out> & {
+    /** "session" if left out. A command of scope "space" has no session. */
+    scope?: "session" | "space";
+    /** Also offers the command to the model, as a tool of this name. */
+    tool?: string;
+  } & (
+      | { transact(input: In, tx: Transaction<Config, State>): Out & Sync<Out> }
+      | { run(input: In, ctx: Context<Config, State>): Awaitable<Out> }
+    );
+
+  export interface Tool<In, Out, Config = {}, State = {}> extends Operation<In, Out> {
     /** "write" if left out. */
     effect?: "read" | "write";
     /** Other spellings that are accepted from a model, and never advertised. */
@@ -105,19 +207,42 @@ declare module "tenon" {
     /** Shortens the call's deadline. */
     timeoutMs?: number;
     /** Gives text, JSON or `content(...)`. Work that it does not await ends with it. */
-    run(input: In, ctx: Context<Config>): Awaitable<Out>;
+    run(input: In, ctx: Context<Config, State>): Awaitable<Out>;
   }
 
-  export interface Extension<Config = {}> {
-    tool<In, Out>(name: string, tool: Tool<In, Out, Config>): void;
+  export interface Extension<Config = {}, State = {}> {
+    tool<In, Out>(name: string, tool: Tool<In, Out, Config, State>): void;
+    command<In, Out>(name: string, command: Command<In, Out, Config, State>): void;
+    /** What clients show of a session. It is read again after each commit that may have changed it. */
+    projection<T>(projection: {
+      schema: Schema<T>;
+      read(db: Snapshot<Config, State>): T;
+      present?(value: T): Presentation;
+    }): void;
+
+    /** Runs when a worker starts. A function that it gives back runs when that worker ends in good order. */
+    on(hook: "start", handler: (ctx: Context<Config, State>) => Awaitable<void | (() => Awaitable<void>)>): void;
+    /** Gets each timer once, in the transaction that consumes it. */
+    on<R>(hook: "timer", handler: (timer: Timer, tx: Transaction<Config, State>) => R & Sync<R>): void;
   }
 
   /** Makes the entry module's default export. Registration closes when that module has loaded. */
-  export function defineExtension<Config = {}>(options?: { config?: Schema<Config> }): Extension<Config>;
+  export function defineExtension<Config = {}, State extends Collections = {}>(options?: {
+    config?: Schema<Config>;
+    state?: {
+      /** 1 if left out. Raise it whenever rows, keys or indexes change. */
+      version?: number;
+      /** "user" is one state for all of a user's projects. "space" if left out. */
+      scope?: "space" | "user";
+      collections: State;
+      /** By the version that they lead to, and then by collection. One old row gives any number of new ones. */
+      migrations?: Record<number, Record<string, (row: any) => unknown[]>>;
+    };
+  }): Extension<Config, State>;
 }
 
 declare module "tenon/test" {
-  import type { Json, ToolResult } from "tenon";
+  import type { Json, Presentation, ToolResult } from "tenon";
 
   /** Registers a test. One that asserts nothing fails. */
   export function test(name: string, body: () => void | Promise<void>): void;
@@ -155,6 +280,10 @@ declare module "tenon/test" {
   export interface TestSession {
     /** Calls a tool as an agent would: a failure is a result with `isError`. */
     call(tool: string, input?: Json): Promise<ToolResult>;
+    /** Runs a command, and then what it deferred. A failure is thrown. */
+    command(name: string, input?: Json, options?: { requestId?: string }): Promise<Json>;
+    projection(): Promise<{ value: Json; presentation: Presentation }>;
+    attention(): Promise<{ id: string; summary: string }[]>;
   }
   export interface TestHost {
     readonly contract: {
@@ -165,7 +294,11 @@ declare module "tenon/test" {
     /** What the extension has fetched so far. */
     readonly requests: { method: string; url: string; headers: Record<string, string>; body: string }[];
     session(id?: string): TestSession;
-    /** Ends every worker, so that the next call loads the code anew. */
+    /** Does the work that is due. A failure is logged, and retried after its back-off. */
+    reconcile(): Promise<void>;
+    /** Moves the clock, and `Date` in the extension with it, and then reconciles. */
+    advance(ms: number): Promise<void>;
+    /** Ends every worker, so that the next call loads the code anew, on the same state. */
     restart(): Promise<void>;
   }
 
@@ -184,8 +317,10 @@ declare module "tenon/test" {
     env?: Record<string, string>;
     /** Answers for `fetch`, by "METHOD url". A test reaches no real network. */
     http?: Record<string, { status?: number; headers?: Record<string, string>; body: Json | Uint8Array }>;
+    /** Rows that an earlier state version wrote, to test migrations. */
+    stored?: { version: number; collections: Record<string, Json[]> };
   }
-  /** The real host on a scratch workspace, with the package under test and all that it requests. */
+  /** The real host on scratch state and a scratch workspace, with the package under test and all that it requests. */
   export function memoryHost(options?: HostOptions): Promise<TestHost>;
 }
 

@@ -50,6 +50,7 @@ impl<'a> Hosts<'a> {
                 .cloned()
                 .ok_or_else(|| Diagnostic::error(Code::Invalid, "this host has ended").help(own_host))
         };
+        let id = self.extension.id().as_str();
         match request {
             TestRequest::MemoryHost(options) => {
                 if made.lock().len() >= MOST_HOSTS {
@@ -64,7 +65,37 @@ impl<'a> Hosts<'a> {
                 Ok(Answer::json(json!({ "host": made.len() - 1, "contract": contract })))
             }
             TestRequest::Call { host, session, tool, input } => {
-                Ok(tool_reply(find(host)?.host.call(&tool, input, &Caller::new(&session)).await))
+                let host = &find(host)?.host;
+                let outcome = host.call(&tool, input, &Caller::new(&session)).await;
+                host.run_deferred().await;
+                Ok(tool_reply(outcome))
+            }
+            TestRequest::Command { host, session, name, input, request_id } => {
+                let host = &find(host)?.host;
+                let value = host.command(id, &name, input, request_id.as_deref(), &Caller::new(&session)).await?;
+                host.run_deferred().await;
+                Ok(Answer::json(value))
+            }
+            TestRequest::Projection { host, session } => {
+                Ok(Answer::json(find(host)?.host.projection(id, &session).await?))
+            }
+            TestRequest::Attention { host, session } => {
+                let items = find(host)?.host.attention(&session).await?;
+                Ok(Answer::json(
+                    items.iter().map(|it| json!({ "id": it.id, "summary": it.summary })).collect::<Vec<_>>(),
+                ))
+            }
+            TestRequest::Advance { host, milliseconds } => {
+                let made = find(host)?;
+                made.stand_ins.advance_clock(milliseconds);
+                made.host
+                    .reconcile()
+                    .await
+                    .problems
+                    .0
+                    .into_iter()
+                    .for_each(|it| (self.tester.settings.report)(&it.into_warning()));
+                Ok(Answer::default())
             }
             TestRequest::Requests { host } => Ok(Answer::json(find(host)?.stand_ins.requests())),
             TestRequest::Restart { host } => {
@@ -92,6 +123,9 @@ impl<'a> Hosts<'a> {
         settings.environment.extend(options.env.clone().into_iter().filter(|(name, _)| name != "PATH"));
         (settings.workspace, settings.stand_ins) = (workspace.path().to_owned(), Some(stand_ins.clone()));
         let host = Host::new(self.tester.runtime.clone(), settings, roster)?;
+        if let Some(stored) = &options.stored {
+            host.store_rows(self.extension.id().as_str(), stored).await?;
+        }
         for argv in &options.setup {
             host.set_up(argv.clone()).await?;
         }

@@ -15,6 +15,7 @@ pub(super) fn run(Init { dir, id, template }: &Init) -> Result<Reply, Diagnostic
     };
     let template = match template {
         Template::Tool => tenon_author::Template::Tool,
+        Template::State => tenon_author::Template::State,
         Template::Declarative => tenon_author::Template::Declarative,
     };
     let files = tenon_author::scaffold(dir, &id, template)?;

@@ -34,7 +34,7 @@ pub(super) async fn run(test: &Test, surroundings: Surroundings, output: Output)
         }
     };
     super::on_interrupt().run_until_cancelled(watching).await;
-    Ok(Reply { is_silent: true, ..Reply::default() })
+    Ok(Reply::silent())
 }
 
 async fn run_once(tester: &Tester, folder: &Path, output: Output) -> Reply {

@@ -1,72 +1,41 @@
 //! The one path that every tool call takes, whoever makes it.
 
+mod caller;
+mod lending;
 mod result;
 mod scope;
 
-use std::sync::Arc;
-use std::time::Duration;
-
 use serde_json::Value;
-use tenon_model::limits::NESTED_CALLS_UNDER_WAY;
-use tenon_model::protocol::{Checked, Progress, Target};
+use tenon_model::protocol::{Checked, Target};
 use tenon_model::{Code, Diagnostic, ProgramTool, ToolResult};
-use tokio::sync::Semaphore;
-use tokio_util::sync::CancellationToken;
 
+pub use self::caller::Caller;
 pub use self::result::tool_reply;
-pub(crate) use self::scope::Scope;
+pub(crate) use self::scope::{Scope, Work};
 use crate::Host;
 use crate::capability::Launch;
+use crate::state::Once;
 use crate::worker::{Done, cancelled};
-
-/// Who makes a call, and how they follow it.
-#[derive(Clone)]
-pub struct Caller {
-    session: Option<String>,
-    cancel: CancellationToken,
-    progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
-    /// How many calls this one is inside of.
-    depth: usize,
-    /// Shared by all the calls below one outer call.
-    nested: Arc<Semaphore>,
-}
-
-impl Caller {
-    pub fn new(session: &str) -> Self {
-        let nested = Arc::new(Semaphore::new(NESTED_CALLS_UNDER_WAY));
-        Self { session: Some(session.to_owned()), cancel: CancellationToken::new(), progress: None, depth: 0, nested }
-    }
-
-    /// The token aborts the code's `ctx.signal`, and then ends the call. Dropping a call's future ends it at once.
-    pub fn cancelled_by(self, cancel: CancellationToken) -> Self {
-        Self { cancel, ..self }
-    }
-
-    pub fn on_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
-        Self { progress: Some(Arc::new(report)), ..self }
-    }
-}
 
 impl Host {
     /// Calls a tool by its name or an alias. No secret is in what comes back, be it a result or a problem.
     pub async fn call(&self, name: &str, input: Value, caller: &Caller) -> Result<ToolResult, Diagnostic> {
-        self.call_tool(name, input, caller).await.map_err(|problem| result::tidy_problem(&self.0, problem))
+        self.call_tool(name, input, caller).await.map_err(|problem| self.0.tidy(problem))
     }
 
     async fn call_tool(&self, name: &str, input: Value, caller: &Caller) -> Result<ToolResult, Diagnostic> {
         let (member, index) = self.find_tool(name)?;
         let (tool, signature) = (&member.extension.contract().tools[index], &member.tools[index]);
         let input = signature.input.admit(Checked::Input, input)?;
-        let most = self.0.runtime.limits.tool_deadline;
-        let limit = tool.timeout_ms.map_or(most, |own| Duration::from_millis(own).min(most));
-        let scope = Scope::new(self, member, caller, tool.effect, limit);
-        let done = match member.extension.package().manifest.tools.iter().find(|it| it.tool.name == tool.name) {
-            Some(program) => run_program_tool(&scope, program, &input).await?,
-            None => scope.run_in_worker(Target::Tool(tool.name.clone()), input).await?,
+        self.name_session(caller.session.as_deref()).await?;
+        let scope = Scope::new(self, member, caller, Work::call(&self.0, tool.effect, tool.timeout_ms));
+        let program = member.extension.package().manifest.tools.iter().find(|it| it.tool.name == tool.name);
+        let done = match (program, member.extension.contract().command_behind(&tool.name)) {
+            (Some(program), _) => Box::pin(run_program_tool(&scope, program, &input)).await?,
+            (_, Some(command)) => Box::pin(self.run_command(member, &command.name, input, Once::No, caller)).await?,
+            _ => scope.run_in_worker(Target::Tool(tool.name.clone()), input).await?,
         };
-        if let Some(output) = &signature.output {
-            output.check(Checked::Output, &done.value)?;
-        }
+        signature.check_output(&done.value)?;
         result::from_done(&self.0, done, signature.output.is_some())
     }
 }
@@ -87,5 +56,5 @@ async fn run_program_tool(scope: &Scope<'_>, tool: &ProgramTool, input: &Value) 
             [stderr.trim_end(), stdout.trim_end()].into_iter().filter(|it| !it.is_empty()).collect();
         return Err(Diagnostic::error(Code::ProgramFailed, message).detail(streams.join("\n")));
     }
-    Ok(Done { value: stdout.into(), images: Vec::new(), blobs: Vec::new() })
+    Ok(Done { value: stdout.into(), ..Done::default() })
 }

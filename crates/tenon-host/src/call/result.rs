@@ -29,14 +29,17 @@ pub(super) fn from_done(roster: &Roster, mut done: Done, is_declared: bool) -> R
     Ok(ToolResult { text, value: value.filter(|_| is_declared || !was_cut), images: images.collect::<Result<_, _>>()? })
 }
 
-pub(crate) fn tidy_problem(roster: &Roster, mut problem: Diagnostic) -> Diagnostic {
-    let redactor = roster.vault.redactor();
-    let optional = [&mut problem.help, &mut problem.detail, &mut problem.file];
-    for text in optional.into_iter().flatten().chain([&mut problem.message]) {
-        redactor.text(text);
-        cut(text, roster.runtime.limits.result_bytes);
+impl Roster {
+    /// Takes secrets out of a problem, and cuts what is too long.
+    pub(crate) fn tidy(&self, mut problem: Diagnostic) -> Diagnostic {
+        let redactor = self.vault.redactor();
+        let optional = [&mut problem.help, &mut problem.detail, &mut problem.file];
+        for text in optional.into_iter().flatten().chain([&mut problem.message]) {
+            redactor.text(text);
+            cut(text, self.runtime.limits.result_bytes);
+        }
+        problem
     }
-    problem
 }
 
 /// Says whether it had to cut. The mark counts towards the limit.

@@ -14,22 +14,56 @@ use super::{Caller, tool_reply};
 use crate::Host;
 use crate::host::Roster;
 use crate::member::Member;
-use crate::worker::{Answer, Deadline, Done, Service, cancelled};
+use crate::state::Access;
+use crate::worker::{Answer, Deadline, Done, Service, Worker, cancelled};
 
 pub(crate) struct Scope<'a> {
-    host: &'a Host,
+    pub(crate) host: &'a Host,
     pub(crate) roster: &'a Roster,
     pub(crate) member: &'a Member,
     pub(crate) caller: &'a Caller,
-    /// A call of effect `read` holds no `write` grant.
-    pub(crate) effect: Effect,
-    limit: Duration,
+    pub(crate) work: Work,
+    pub(crate) access: Access,
     deadline: Mutex<Deadline>,
 }
 
+/// What kind of work a call is.
+#[derive(Clone, Copy)]
+pub(crate) struct Work {
+    /// The subject of "... did not finish".
+    what: &'static str,
+    pub(crate) limit: Duration,
+    /// A call of effect `read` holds no `write` grant.
+    pub(crate) effect: Effect,
+}
+
+impl Work {
+    /// A tool's or a command's. `timeout_ms` can only shorten the deadline.
+    pub(crate) fn call(roster: &Roster, effect: Effect, timeout_ms: Option<u64>) -> Self {
+        let most = roster.runtime.limits.tool_deadline;
+        Self { what: "the call", limit: timeout_ms.map_or(most, |own| Duration::from_millis(own).min(most)), effect }
+    }
+
+    pub(crate) fn hook(roster: &Roster, what: &'static str) -> Self {
+        Self { what, limit: roster.runtime.limits.hook_deadline, effect: Effect::Write }
+    }
+
+    fn deadline(&self) -> Deadline {
+        Deadline::after(self.limit, self.what, "look for an endless loop or wait, or have it do less at a time")
+    }
+}
+
 impl<'a> Scope<'a> {
-    pub(crate) fn new(host: &'a Host, member: &'a Member, caller: &'a Caller, effect: Effect, limit: Duration) -> Self {
-        Self { host, roster: &host.0, member, caller, effect, limit, deadline: Mutex::new(deadline(limit)) }
+    pub(crate) fn new(host: &'a Host, member: &'a Member, caller: &'a Caller, work: Work) -> Self {
+        Self {
+            host,
+            roster: &host.0,
+            member,
+            caller,
+            work,
+            access: Access::default(),
+            deadline: work.deadline().into(),
+        }
     }
 
     /// Waits for its turn. A nested call takes none, or it could wait for ever on the call that it is inside of.
@@ -43,40 +77,52 @@ impl<'a> Scope<'a> {
     /// The time spent waiting for a turn, or for a worker to load, is not the call's own.
     pub(crate) fn start_clock(&self) -> Deadline {
         let mut current = self.deadline.lock();
-        *current = deadline(self.limit);
+        *current = self.work.deadline();
         *current
     }
 
+    /// Runs a job that is no transaction, though it may open some.
     pub(crate) async fn run_in_worker(&self, target: Target, input: Value) -> Result<Done, Diagnostic> {
-        let _place = self.take_place().await?;
-        let mut worker = match self.member.pool.take() {
-            Some(worker) => worker,
-            None => self.member.extension.start_worker(&self.roster.runtime).await?,
-        };
+        self.host.ready(self.member).await?;
+        self.run_on(self.borrow_worker().await?.worker(), target, input).await
+    }
+
+    pub(crate) async fn run_on(&self, worker: &mut Worker, target: Target, input: Value) -> Result<Done, Diagnostic> {
         let context = CallContext {
             session: self.caller.session.clone(),
+            run_id: None,
             workspace: self.roster.workspace.path().to_string_lossy().into_owned(),
             config: self.member.config.clone(),
+            clock_offset: self.roster.clock_offset(),
         };
         self.start_clock();
         let done = worker.run(ToWorker::Call { target, input, context }.into(), self, &self.caller.cancel).await;
-        self.member.pool.give_back(worker);
         done.map_err(Problems::into_first)
     }
 
     async fn serve(&self, request: Request, blob: Option<Vec<u8>>) -> Result<Answer, Diagnostic> {
+        match request {
+            Request::State(request) => self.state_request(request).await,
+            Request::Env { name } => self.variable(name),
+            Request::Secret { name } => self.secret(name),
+            _ if self.access.is_open() => Err(Diagnostic::error(Code::NotGranted, "a transaction can do no other I/O")
+                .help("do that before or after it, or hand it to tx.defer")),
+            // Boxed, since these futures are large and the ones above are many.
+            request => Box::pin(self.serve_io(request, blob)).await,
+        }
+    }
+
+    async fn serve_io(&self, request: Request, blob: Option<Vec<u8>>) -> Result<Answer, Diagnostic> {
         match request {
             Request::ReadFile { path } => self.read_file(path).await,
             Request::WriteFile { path } => self.write_file(path, blob.unwrap_or_default()).await,
             Request::ListFiles { glob } => self.list_files(glob).await,
             Request::RemoveFile { path } => self.remove_file(path).await,
             Request::Asset { path } => self.asset(&path),
-            Request::Env { name } => self.variable(name),
-            Request::Secret { name } => self.secret(name),
             Request::Fetch(fetch) => self.fetch(fetch, blob).await,
             Request::Run(run) => self.run(run, blob.unwrap_or_default()).await,
             Request::CallTool { name, input } => self.call_tool(name, input).await,
-            Request::Resolve { .. } | Request::Source { .. } | Request::Test(_) => {
+            _ => {
                 Err(Diagnostic::error(Code::NotGranted, "only a test can do that")
                     .help("keep \"tenon/test\" to tests/"))
             }
@@ -102,11 +148,12 @@ impl<'a> Scope<'a> {
 impl Service for Scope<'_> {
     fn answer(&self, request: Request, blobs: Vec<Vec<u8>>) -> BoxFuture<'_, Result<Answer, Diagnostic>> {
         let answer = self.serve(request, blobs.into_iter().next());
-        answer.map(|answer| answer.map_err(|problem| super::result::tidy_problem(self.roster, problem))).boxed()
+        answer.map(|answer| answer.map_err(|problem| self.roster.tidy(problem))).boxed()
     }
 
     fn deadline(&self) -> Deadline {
-        *self.deadline.lock()
+        let own = *self.deadline.lock();
+        self.access.deadline().filter(|held| held.at < own.at).unwrap_or(own)
     }
 
     fn log(&self, text: &str) {
@@ -124,8 +171,4 @@ impl Service for Scope<'_> {
         }
         report(progress);
     }
-}
-
-fn deadline(limit: Duration) -> Deadline {
-    Deadline::after(limit, "the call", "look for an endless loop or wait, or have it do less at a time")
 }

@@ -1,4 +1,4 @@
-//! What a test puts in place of the network and of programs. Grants are checked before it is asked.
+//! What a test puts in place of the network, of programs and of the clock. Grants are checked before it is asked.
 
 use std::collections::BTreeMap;
 
@@ -13,6 +13,7 @@ pub struct StandIns {
     pub(super) programs: BTreeMap<String, CannedProgram>,
     responses: BTreeMap<String, Received>,
     requests: Mutex<Vec<RecordedRequest>>,
+    clock_offset: Mutex<i64>,
 }
 
 impl StandIns {
@@ -30,7 +31,23 @@ impl StandIns {
             responses
                 .insert(format!("{} {url}", method.to_uppercase()), Received { status: canned.status, headers, body });
         }
-        Ok(Self { programs: options.programs.clone(), responses, requests: Mutex::default() })
+        Ok(Self {
+            programs: options.programs.clone(),
+            responses,
+            requests: Mutex::default(),
+            clock_offset: Mutex::default(),
+        })
+    }
+
+    pub fn advance_clock(&self, milliseconds: u64) {
+        // `Date` ends after 275,000 years.
+        const FARTHEST: u64 = 1 << 52;
+        let mut offset = self.clock_offset.lock();
+        *offset = milliseconds.saturating_add(*offset as u64).min(FARTHEST) as i64;
+    }
+
+    pub(crate) fn clock_offset(&self) -> i64 {
+        *self.clock_offset.lock()
     }
 
     pub fn requests(&self) -> Vec<RecordedRequest> {

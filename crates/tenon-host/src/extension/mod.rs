@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::compile::compile;
 use crate::Runtime;
 use crate::schema::Schema;
-use crate::worker::{Answer, Deadline, Service, Worker, decode, refuse_while_loading};
+use crate::worker::{Answer, Deadline, Service, Worker, decode, left_running, refuse_while_loading};
 
 /// A package that loads. Nothing has been granted to it yet.
 #[derive(Clone)]
@@ -66,6 +66,9 @@ impl Runtime {
             }
         };
         problems.extend(build.contract.name_problems().0);
+        let main = package.manifest.main.as_ref().map(|(_, named_at)| named_at);
+        problems
+            .extend(build.contract.scope_problems(&package.manifest.capabilities).into_iter().map(|it| it.at(main)));
         problems.sort();
         Ok(Examined { extension: Extension { package: package.into(), build: build.into() }, is_complete, problems })
     }
@@ -107,6 +110,10 @@ impl Extension {
         &self.build.built.uses
     }
 
+    pub(crate) fn image(&self) -> &[u8] {
+        &self.build.image
+    }
+
     /// A new worker with the extension's code loaded.
     pub(crate) async fn start_worker(&self, runtime: &Runtime) -> Result<Worker, Diagnostic> {
         let main = self.package.manifest.main.as_ref().map_or_else(RelativePath::root, |(main, _)| main.clone());
@@ -122,8 +129,7 @@ async fn load(worker: &mut Worker, main: &RelativePath, image: Vec<u8>) -> Resul
     let loaded = worker.run(job, &Loading(Deadline::for_loading()), &CancellationToken::new()).await;
     let problem = match loaded {
         Ok(done) if worker.is_ready() => return Ok(done.value),
-        Ok(_) => Diagnostic::error(Code::Load, "the module leaves work running once it has loaded")
-            .help("await it, or move it into a handler"),
+        Ok(_) => left_running("loading the module"),
         Err(problems) => problems.into_first(),
     };
     let code = if problem.code == Code::Exception { Code::Load } else { problem.code };
@@ -150,7 +156,19 @@ fn schema_problems(contract: &Contract) -> Vec<Diagnostic> {
             Diagnostic::error(Code::Schema, message).help("mend that keyword; a $ref may only point inside its schema"),
         )
     };
-    let mut problems: Vec<_> = contract.config.iter().filter_map(|it| flaw("the config".to_owned(), it)).collect();
+    let rows = contract
+        .state
+        .iter()
+        .flat_map(|state| &state.collections)
+        .map(|(name, it)| (format!("{name}'s rows"), &it.row));
+    let others = [("the config", &contract.config), ("the projection", &contract.projection)];
+    let others = others.into_iter().filter_map(|(what, schema)| Some((what.to_owned(), schema.as_ref()?)));
+    let mut problems: Vec<_> = rows.chain(others).filter_map(|(what, schema)| flaw(what, schema)).collect();
+    // One that is offered as a tool is judged as that.
+    for command in contract.commands.iter().filter(|command| command.tool.is_none()) {
+        let schemas = std::iter::once(&command.input).chain(&command.output);
+        problems.extend(schemas.filter_map(|it| flaw(command.name.clone(), it)).map(|it| it.at(&command.defined_at)));
+    }
     for tool in &contract.tools {
         let rootless = (tool.input["type"] != "object").then(|| {
             Diagnostic::error(

@@ -106,6 +106,7 @@ pub(crate) fn misfit(what: Checked, issues: &[String]) -> Diagnostic {
     let (code, subject, help) = match what {
         Checked::Input => (Code::InvalidInput, "input", "mend the input, and call again"),
         Checked::Output => (Code::InvalidOutput, "output", "mend the handler, or its `output` schema"),
+        Checked::Row => (Code::InvalidRow, "row", "mend the row, or its collection's schema"),
         Checked::Config => (Code::Config, "config", "give the extension the configuration that its schema asks for"),
     };
     let more = if issues.len() > MOST_ISSUES { "; and more" } else { "" };

@@ -24,7 +24,12 @@ impl Deadline {
 
     pub fn for_loading() -> Self {
         let help = "move slow work from the module's top level into a handler";
-        Self { is_polite: false, ..Self::after(LOAD_DEADLINE, "loading the module", help) }
+        Self::after(LOAD_DEADLINE, "loading the module", help).at_once()
+    }
+
+    /// The worker is killed at the deadline, with no moment to tidy up.
+    pub(crate) fn at_once(self) -> Self {
+        Self { is_polite: false, ..self }
     }
 
     pub(crate) fn overrun(&self) -> Diagnostic {

@@ -11,7 +11,9 @@ pub(super) fn explain(failure: Failure, memory_bytes: usize) -> Problems {
     let problem = match failure {
         Failure::Source(problems) => return Problems(problems),
         Failure::Threw(thrown) => exception(thrown),
-        Failure::Refused { code, message } => Diagnostic::error(refusal(code), message),
+        Failure::Refused { code, message } => {
+            Diagnostic { is_refusal: true, ..Diagnostic::error(refusal(code), message) }
+        }
         Failure::Invalid { what, issues } => misfit(what, &issues),
         Failure::Stalled => {
             let message = "the code awaits a promise that never settles, so it was ended before its deadline";

@@ -48,6 +48,7 @@ pub struct Answer {
 }
 
 /// The result of a job.
+#[derive(Default)]
 pub struct Done {
     pub value: Value,
     /// The type of each blob that is an image.
@@ -181,6 +182,10 @@ pub fn decode<T: DeserializeOwned>(value: Value) -> Result<T, Diagnostic> {
 /// The answer to any request that a module makes while it loads.
 pub fn refuse_while_loading() -> Diagnostic {
     Diagnostic::error(Code::NotGranted, "a module holds no grants while it loads").help("do this inside a handler")
+}
+
+pub(crate) fn left_running(what: &str) -> Diagnostic {
+    Diagnostic::error(Code::Exception, format!("{what} left work running")).help("await all that it starts")
 }
 
 pub(crate) fn cancelled() -> Diagnostic {

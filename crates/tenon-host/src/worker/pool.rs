@@ -1,6 +1,5 @@
 //! The workers of one extension: started on first use, lent to one call at a time, and ended when idle.
 
-use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -12,7 +11,7 @@ use super::Worker;
 
 pub(crate) struct Pool {
     places: Semaphore,
-    idle: Arc<Mutex<Idle>>,
+    idle: Mutex<Idle>,
     idle_limit: Duration,
 }
 
@@ -25,7 +24,7 @@ struct Idle {
 
 impl Pool {
     pub(crate) fn new(idle_limit: Duration) -> Self {
-        Self { places: Semaphore::new(WORKERS), idle: Arc::default(), idle_limit }
+        Self { places: Semaphore::new(WORKERS), idle: Mutex::default(), idle_limit }
     }
 
     /// Waits until fewer than [`WORKERS`] calls are under way.
@@ -39,30 +38,21 @@ impl Pool {
         std::iter::from_fn(|| idle.workers.pop()).map(|(_, worker)| worker).find(Worker::is_ready)
     }
 
-    pub(crate) fn give_back(&self, worker: Worker) {
-        let mut idle = self.idle.lock();
-        if worker.is_ready() && idle.workers.len() < WORKERS {
-            idle.workers.push((Instant::now() + self.idle_limit, worker));
-            if !std::mem::replace(&mut idle.is_watched, true) {
-                tokio::spawn(end_idle_workers(Arc::downgrade(&self.idle)));
-            }
+    /// Says whether the caller has to start asking for [`Self::take_expired`].
+    pub(crate) fn give_back(&self, worker: Worker) -> bool {
+        if !worker.is_ready() {
+            return false;
         }
+        let mut idle = self.idle.lock();
+        idle.workers.push((Instant::now() + self.idle_limit, worker));
+        !std::mem::replace(&mut idle.is_watched, true)
     }
 
-    pub(crate) fn clear(&self) {
-        self.idle.lock().workers.clear();
-    }
-}
-
-async fn end_idle_workers(idle: Weak<Mutex<Idle>>) {
-    let next_end = || {
-        let idle = idle.upgrade()?;
-        let mut idle = idle.lock();
-        idle.workers.retain(|(end, _)| *end > Instant::now());
+    /// The workers that have been idle for too long, and when to ask again, if at all.
+    pub(crate) fn take_expired(&self) -> (Vec<Worker>, Option<Instant>) {
+        let (mut idle, now) = (self.idle.lock(), Instant::now());
+        let expired = idle.workers.extract_if(.., |(end, _)| *end <= now).map(|(_, worker)| worker).collect();
         idle.is_watched = !idle.workers.is_empty();
-        idle.workers.first().map(|(end, _)| *end)
-    };
-    while let Some(end) = next_end() {
-        tokio::time::sleep_until(end).await;
+        (expired, idle.workers.first().map(|(end, _)| *end))
     }
 }

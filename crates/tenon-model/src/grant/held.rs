@@ -94,8 +94,10 @@ impl Grants {
         }
         let was_requested = self.requested().any(|grant| grant.covers(needed));
         let help = match needed.as_request() {
-            Some(line) if !was_requested => format!("ask for it in extension.toml, under [capabilities]: {line}"),
-            _ => "the extension asks for it, but it is withheld here".to_owned(),
+            _ if was_requested => "the extension asks for it, but it is withheld here".to_owned(),
+            Some(line) => format!("ask for it in extension.toml, under [capabilities]: {line}"),
+            None if *needed == Grant::Timers => "it comes with a handler: add on(\"timer\", ...)".to_owned(),
+            None => "it comes with what the extension defines, and this one defines no such thing".to_owned(),
         };
         Err(Diagnostic::error(Code::NotGranted, format!("the grant `{needed}` is lacking")).help(help))
     }

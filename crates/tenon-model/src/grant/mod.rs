@@ -17,6 +17,12 @@ use crate::{Code, Diagnostic, did_you_mean};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Grant {
     Tools,
+    Commands,
+    State,
+    UserState,
+    Projection,
+    Timers,
+    Start,
     Read(RelativePath),
     Write(RelativePath),
     Run(String),
@@ -38,7 +44,8 @@ impl Grant {
     pub const SWITCHES: [Grant; 7] =
         [Self::Model, Self::Messages, Self::Send, Self::Attention, Self::Approve, Self::Rewrite, Self::Unconfined];
     /// The grants that follow from what a package defines.
-    const IMPLIED: [Grant; 1] = [Self::Tools];
+    const IMPLIED: [Grant; 7] =
+        [Self::Tools, Self::Commands, Self::State, Self::UserState, Self::Projection, Self::Timers, Self::Start];
     const SCOPED_KINDS: [&str; 7] = ["read", "write", "run", "net", "env", "secret", "call"];
 
     /// Reads `scope` as a path, a program, a host or a name, whichever that kind of grant takes.
@@ -63,6 +70,11 @@ impl Grant {
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Tools => "tools",
+            Self::Commands => "commands",
+            Self::State | Self::UserState => "state",
+            Self::Projection => "projection",
+            Self::Timers => "timers",
+            Self::Start => "hook",
             Self::Read(_) => "read",
             Self::Write(_) => "write",
             Self::Run(_) => "run",
@@ -85,6 +97,8 @@ impl Grant {
         match self {
             Self::Read(path) | Self::Write(path) => Some(path.to_string()),
             Self::Net(endpoint) => Some(endpoint.to_string()),
+            Self::UserState => Some("user".to_owned()),
+            Self::Start => Some("start".to_owned()),
             Self::Run(name) | Self::Env(name) | Self::Secret(name) | Self::Call(name) => Some(name.clone()),
             _ => None,
         }

@@ -6,6 +6,7 @@
 
 mod frame;
 mod request;
+mod state;
 mod testing;
 
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,8 @@ use serde_json::Value;
 
 pub use frame::{Frame, FrameError, LENGTH_BYTES, body_length};
 pub use request::{Fetch, Fetched, ImportKind, Ran, Request, Run, ToolReply};
-pub use testing::{CannedProgram, CannedResponse, HostOptions, RecordedRequest, TestCase, TestRequest};
+pub use state::{Entry, Selection, StateRequest};
+pub use testing::{CannedProgram, CannedResponse, HostOptions, RecordedRequest, StoredRows, TestCase, TestRequest};
 
 use crate::{Code, Diagnostic, Location};
 
@@ -96,6 +98,18 @@ pub enum Role {
 pub enum Target {
     /// Gives the tool's result: `null` if it returned nothing, and the text parts joined by newlines for `content()`.
     Tool(String),
+    /// For a `transact` command the host has opened the transaction, and commits it.
+    Command(String),
+    /// Runs the `start` hooks, before a worker's first call.
+    Start,
+    /// Runs the clean-ups that those gave, as a worker's last call.
+    Stop,
+    /// Takes a timer, in a transaction that the host has opened.
+    Timer,
+    /// Gives a [`Projection`](crate::Projection), from a snapshot that the host has opened.
+    Projection,
+    /// Takes a list of stored rows, and gives a list of [`Entry`].
+    Migrate { from: u32, collection: String },
     /// Runs the test at this place in the list, and gives the number of assertions that it made.
     Test(usize),
 }
@@ -104,7 +118,10 @@ pub enum Target {
 #[serde(rename_all = "camelCase")]
 pub struct CallContext {
     pub session: Option<String>,
+    pub run_id: Option<String>,
     pub workspace: String,
+    /// How many milliseconds a test has moved the clock.
+    pub clock_offset: i64,
     /// Valid by its JSON Schema, with defaults filled in. It is the same in every call to one worker.
     pub config: Value,
 }
@@ -183,4 +200,5 @@ pub enum Checked {
     Input,
     Output,
     Config,
+    Row,
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::TestRequest;
+use super::{StateRequest, TestRequest};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -56,6 +56,7 @@ pub enum Request {
         name: String,
         input: Value,
     },
+    State(StateRequest),
     Test(TestRequest),
 }
 

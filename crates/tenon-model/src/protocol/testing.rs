@@ -26,6 +26,28 @@ pub enum TestRequest {
         tool: String,
         input: Value,
     },
+    /// Gives the command's result.
+    Command {
+        host: usize,
+        session: String,
+        name: String,
+        input: Value,
+        request_id: Option<String>,
+    },
+    /// Gives a [`Projection`](crate::Projection).
+    Projection {
+        host: usize,
+        session: String,
+    },
+    Attention {
+        host: usize,
+        session: String,
+    },
+    /// Moves the clock, and then reconciles.
+    Advance {
+        host: usize,
+        milliseconds: u64,
+    },
     /// Gives a list of [`RecordedRequest`].
     Requests {
         host: usize,
@@ -47,6 +69,14 @@ pub struct HostOptions {
     pub env: BTreeMap<String, String>,
     /// By "METHOD url".
     pub http: BTreeMap<String, CannedResponse>,
+    pub stored: Option<StoredRows>,
+}
+
+/// Rows as an earlier version of the extension left them.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct StoredRows {
+    pub version: u32,
+    pub collections: BTreeMap<String, Vec<Value>>,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -1,12 +1,12 @@
 // `memoryHost`: a handle on a real host, which the test runner keeps until the test ends.
 
 import type { HostOptions, TestHost, TestSession } from "tenon/test";
-import { finite, optional, options, record, text, texts, wrong } from "../arguments.ts";
+import { finite, milliseconds, optional, options, record, text, texts, whole, wrong } from "../arguments.ts";
 import { request } from "../job.ts";
 import * as native from "../native.js";
 import { toolResult, type ToolReply } from "../results.ts";
 
-const OPTIONS = ["config", "deny", "extensions", "files", "setup", "programs", "env", "http"] as const;
+const OPTIONS = ["config", "deny", "extensions", "files", "setup", "programs", "env", "http", "stored"] as const;
 
 export async function memoryHost(given?: HostOptions): Promise<TestHost> {
   const bodies: Uint8Array[] = [];
@@ -23,9 +23,9 @@ export async function memoryHost(given?: HostOptions): Promise<TestHost> {
       return native.ask<TestHost["requests"]>("the request", { test: { requests: { host } } }).value;
     },
     session: (id = "default") => newSession(host, text("the id of a session", id)),
-    async restart(): Promise<void> {
-      await request("the request", { test: { restart: { host } } });
-    },
+    restart: () => ask({ restart: { host } }),
+    reconcile: () => ask({ advance: { host, milliseconds: 0 } }),
+    advance: (ms) => ask({ advance: { host, milliseconds: ms === 0 ? 0 : milliseconds("the time to advance", ms) } }),
   };
 }
 
@@ -35,12 +35,23 @@ function newSession(host: number, session: string): TestSession {
       const call = { host, session, tool: text("the name of the tool to call", tool), input };
       return toolResult(await request<ToolReply>("the tool's input", { test: { call } }));
     },
+    async command(name, input = {}, given) {
+      const requestId = optional("`requestId`", options("command", given, ["requestId"]).requestId, text);
+      return ask({ command: { host, session, name: text("the name of a command", name), input, requestId } });
+    },
+    projection: () => ask({ projection: { host, session } }),
+    attention: () => ask({ attention: { host, session } }),
   };
+}
+
+/** Makes a `TestRequest` of the protocol. */
+async function ask<T>(test: object): Promise<T> {
+  return (await request<T>("the request", { test })).value;
 }
 
 /** The protocol's `HostOptions`. Each canned body is added to `bodies`. */
 function hostOptions(given: unknown, bodies: Uint8Array[]): object {
-  const { config, deny, extensions, files, setup, programs, env, http } = options("memoryHost", given, OPTIONS);
+  const { config, deny, extensions, files, setup, programs, env, http, stored } = options("memoryHost", given, OPTIONS);
   return {
     config,
     deny: optional("`deny`", deny, texts),
@@ -50,7 +61,18 @@ function hostOptions(given: unknown, bodies: Uint8Array[]): object {
     programs: table("programs", programs, cannedProgram),
     env: table("env", env, text),
     http: table("http", http, (what, response) => cannedResponse(what, response, bodies)),
+    stored: optional("`stored`", stored, storedRows),
   };
+}
+
+function storedRows(what: string, value: unknown): object {
+  const { version, collections } = options(what, value, ["version", "collections"]);
+  return { version: whole("the version of `stored`", version), collections: table("collections", collections, list) };
+}
+
+function list(what: string, value: unknown): unknown[] {
+  if (!Array.isArray(value)) throw wrong(what, "a list", value);
+  return value;
 }
 
 function table<T>(name: string, value: unknown, check: (what: string, entry: unknown) => T): Record<string, T> {

@@ -36,7 +36,7 @@ impl Scope<'_> {
         work: impl FnOnce(&Rights) -> Result<T, Diagnostic> + Send + 'static,
     ) -> Result<T, Diagnostic> {
         let (workspace, grants) = (self.roster.workspace.clone(), self.member.grants.clone());
-        let rights = Rights { workspace, grants, effect: self.effect };
+        let rights = Rights { workspace, grants, effect: self.work.effect };
         let done = tokio::task::spawn_blocking(move || work(&rights)).await;
         done.map_err(|error| Diagnostic::error(Code::Io, format!("a file operation was cut short: {error}")))?
     }

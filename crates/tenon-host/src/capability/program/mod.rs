@@ -10,7 +10,7 @@ use tenon_model::protocol::{Ran, Run};
 use tenon_model::{Code, Diagnostic, Effect, Grant};
 use tenon_sandbox::{Output, Program, find_program};
 
-use crate::call::Scope;
+use crate::call::{Scope, Work};
 use crate::worker::{Answer, Deadline};
 use crate::{Caller, Host};
 
@@ -44,7 +44,7 @@ impl Host {
     pub async fn set_up(&self, argv: Vec<String>) -> Result<(), Diagnostic> {
         let Some(member) = self.0.members.first() else { return Ok(()) };
         let (line, caller) = (argv.join(" "), Caller::new("setup"));
-        let scope = Scope::new(self, member, &caller, Effect::Write, self.0.runtime.limits.tool_deadline);
+        let scope = Scope::new(self, member, &caller, Work::call(&self.0, Effect::Write, None));
         let output = scope.run_program(Launch { is_setup: true, ..Launch::new(argv) }).await?;
         if output.code == 0 {
             return Ok(());

@@ -1,0 +1,94 @@
+//! An extension whose background work fails is retried with back-off, and then stopped with its work kept.
+//!
+//! The record of that counts only for the revision that made it, so an edit starts afresh.
+
+use tenon_model::limits::FAILURES;
+use tenon_model::{Code, Diagnostic, Digest};
+use tenon_store::{Health, Millis, Snapshot};
+
+use crate::Host;
+use crate::member::Member;
+
+/// What a failure means for the extension.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Weight {
+    /// It waits before the next try, and that is all.
+    Refusal,
+    Fault,
+    /// Trying again would change nothing.
+    Fatal,
+}
+
+impl Host {
+    /// Starts a stopped extension again, and ends its back-off. Says whether it had been failing.
+    pub async fn enable(&self, extension: &str) -> Result<bool, Diagnostic> {
+        let member = self.member(extension)?;
+        if !member.has_state {
+            return Ok(false);
+        }
+        let mut transaction = self.0.state(member)?.write().await?;
+        let was_failing = transaction.clear_health().await?;
+        transaction.commit().await.map(|()| was_failing)
+    }
+
+    /// Records a failure, and gives it back with what follows from it.
+    pub(super) async fn record_failure(&self, member: &Member, problem: Diagnostic, weight: Weight) -> Diagnostic {
+        let problem = self.0.tidy(problem);
+        let record = async {
+            let (mut transaction, now) = (self.0.state(member)?.write().await?, self.0.now());
+            let before = of(member, &mut transaction).await?;
+            // Another process may have tried the same work at the same moment. That is one failure.
+            let is_counted = before.as_ref().is_some_and(|it| it.stopped || it.retry_at.is_some_and(|at| at > now));
+            let failures =
+                before.as_ref().map_or(0, |it| it.failures) + u32::from(weight != Weight::Refusal && !is_counted);
+            let stopped = weight == Weight::Fatal || failures >= FAILURES || before.is_some_and(|it| it.stopped);
+            let retry_at =
+                (!stopped).then(|| now + back_off(if weight == Weight::Refusal { FAILURES } else { failures }));
+            let revision = member.revision().clone();
+            transaction
+                .set_health(&Health { revision, failures, retry_at, stopped, problem: problem.to_string() })
+                .await?;
+            transaction.commit().await.map(|()| retry_at.map(|at| (at - now) / 1000))
+        };
+        let outlook = match record.await {
+            Ok(Some(seconds)) => format!("its work is kept, and will be tried again in {seconds} s"),
+            Ok(None) => format!("it is now stopped, with its work kept: {}", way_out(member)),
+            Err(unrecorded) => return unrecorded,
+        };
+        let help = problem.help.as_ref().map(|help| format!("{help}; {outlook}")).unwrap_or(outlook);
+        problem.help(help)
+    }
+}
+
+impl Member {
+    /// The hash of the package's files, contract, config and grants. Only a failing extension needs it.
+    fn revision(&self) -> &Digest {
+        self.revision.get_or_init(|| {
+            // The files may have been edited since the code was built, so the build counts too.
+            let files = self.extension.package().digest().ok();
+            let rest = serde_json::json!([files, self.extension.contract(), self.config, self.grants.terms()]);
+            Digest::of([self.extension.image(), rest.to_string().as_bytes()])
+        })
+    }
+}
+
+pub(super) async fn of(member: &Member, snapshot: &mut Snapshot) -> Result<Option<Health>, Diagnostic> {
+    Ok(snapshot.health().await?.filter(|health| health.revision == *member.revision()))
+}
+
+pub(super) async fn refuse_if_stopped(member: &Member, snapshot: &mut Snapshot) -> Result<(), Diagnostic> {
+    of(member, snapshot).await?.filter(|health| health.stopped).map_or(Ok(()), |health| {
+        let problem =
+            Diagnostic::error(Code::Stopped, format!("{} is stopped, with its work kept", member.extension.id()));
+        Err(problem.detail(health.problem).help(way_out(member)))
+    })
+}
+
+/// One second after the first failure, and twice as long after each further one.
+pub(super) fn back_off(failures: u32) -> Millis {
+    1000 << (failures.clamp(1, FAILURES) - 1)
+}
+
+fn way_out(member: &Member) -> String {
+    format!("edit the extension, or run `tenon enable {}` with the same --with", member.extension.id())
+}

@@ -1,0 +1,148 @@
+//! Durable state: where each extension's is, and whether it is fit for use.
+
+mod access;
+mod command;
+mod health;
+mod projection;
+mod reconcile;
+mod requests;
+mod rewrite;
+mod transfer;
+
+use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use tenon_model::{Code, Diagnostic, Grant, StateScope};
+use tenon_package::Home;
+use tenon_store::{Millis, Snapshot, Space, State, Transaction};
+
+pub(crate) use self::access::Access;
+pub(crate) use self::command::Once;
+pub use self::projection::{AttentionItem, ProjectionWatcher};
+pub use self::reconcile::Reconciled;
+use crate::Host;
+use crate::host::Roster;
+use crate::member::Member;
+
+pub(crate) struct Spaces {
+    /// Holds the sessions.
+    pub(crate) project: Space,
+    project_states: Space,
+    user_states: Space,
+}
+
+/// An extension that is loaded from a folder keeps its state apart from that of an installed copy.
+const LOADED_FROM_A_FOLDER: &str = "with";
+
+impl Spaces {
+    fn open(home: &Home, workspace: &Path) -> Result<Self, Diagnostic> {
+        let project = home.space_of(workspace)?;
+        let project_states = Space::open(project.join(LOADED_FROM_A_FOLDER));
+        let user_states = Space::open(home.user_space().join(LOADED_FROM_A_FOLDER));
+        Ok(Self { project: Space::open(project), project_states, user_states })
+    }
+
+    fn in_memory() -> Result<Self, Diagnostic> {
+        Space::in_memory().map(|it| Self { project_states: it.clone(), user_states: it.clone(), project: it })
+    }
+}
+
+impl Roster {
+    /// Opened on first use, so that a host without state leaves nothing on disk.
+    pub(crate) fn spaces(&self) -> Result<&Spaces, Diagnostic> {
+        if let Some(spaces) = self.spaces.get() {
+            return Ok(spaces);
+        }
+        let opened = match self.settings.stand_ins {
+            Some(_) => Spaces::in_memory()?,
+            None => Spaces::open(&self.runtime.home, self.workspace.path())?,
+        };
+        Ok(self.spaces.get_or_init(|| opened))
+    }
+
+    pub(crate) fn state<'a>(&self, member: &'a Member) -> Result<&'a State, Diagnostic> {
+        if let Some(state) = member.state.get() {
+            return Ok(state);
+        }
+        let spaces = self.spaces()?;
+        let space = if member.state_grant() == Grant::UserState { &spaces.user_states } else { &spaces.project_states };
+        Ok(member.state.get_or_init(|| space.state(member.extension.id(), self.runtime.limits.state_bytes)))
+    }
+
+    pub(crate) fn clock_offset(&self) -> i64 {
+        self.settings.stand_ins.as_ref().map_or(0, |stand_ins| stand_ins.clock_offset())
+    }
+
+    pub(crate) fn now(&self) -> Millis {
+        SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as Millis + self.clock_offset()
+    }
+}
+
+impl Member {
+    pub(crate) fn state_grant(&self) -> Grant {
+        match self.extension.contract().state.as_ref().map(|state| state.scope) {
+            Some(StateScope::User) => Grant::UserState,
+            _ => Grant::State,
+        }
+    }
+
+    /// The version of the rows that its code reads and writes, if it may touch any.
+    fn state_version(&self) -> Option<u32> {
+        let state = self.extension.contract().state.as_ref();
+        state.filter(|_| self.grants.allows(&self.state_grant())).map(|state| state.version)
+    }
+}
+
+impl Host {
+    /// Refuses an extension that is stopped or older than its state, and migrates the state of one that is newer.
+    pub(crate) async fn ready(&self, member: &Member) -> Result<(), Diagnostic> {
+        if member.has_state { self.read(member).await.map(drop) } else { Ok(()) }
+    }
+
+    /// Makes the session one that attention items can sit on.
+    pub(crate) async fn name_session(&self, session: Option<&str>) -> Result<(), Diagnostic> {
+        match session.filter(|_| self.0.has_state) {
+            Some(session) => self.0.spaces()?.project.name_session(session).await,
+            None => Ok(()),
+        }
+    }
+
+    /// A snapshot that the extension's code can be given.
+    async fn read(&self, member: &Member) -> Result<Snapshot, Diagnostic> {
+        loop {
+            let mut snapshot = self.0.state(member)?.read().await?;
+            if fits(member, &mut snapshot).await? {
+                return Ok(snapshot);
+            }
+            drop(snapshot);
+            Box::pin(self.migrate(member)).await?;
+        }
+    }
+
+    /// A transaction that the extension's code can be given. It waits for the lock.
+    async fn write(&self, member: &Member) -> Result<Transaction, Diagnostic> {
+        loop {
+            let mut transaction = self.0.state(member)?.write().await?;
+            if fits(member, &mut transaction).await? {
+                return Ok(transaction);
+            }
+            drop(transaction);
+            Box::pin(self.migrate(member)).await?;
+        }
+    }
+}
+
+/// Says whether the stored rows are of the code's version, and not of an earlier one.
+async fn fits(member: &Member, snapshot: &mut Snapshot) -> Result<bool, Diagnostic> {
+    health::refuse_if_stopped(member, snapshot).await?;
+    match snapshot.version().zip(member.state_version()) {
+        Some((stored, own)) if stored > own => Err(too_old(member, "its stored state", stored, own)),
+        Some((stored, own)) => Ok(stored == own),
+        None => Ok(true),
+    }
+}
+
+fn too_old(member: &Member, what: &str, stored: u32, own: u32) -> Diagnostic {
+    let message = format!("{} has state version {own}, and {what} has version {stored}", member.extension.id());
+    Diagnostic::error(Code::StateVersion, message).help("use the newer version of the extension; nothing was changed")
+}

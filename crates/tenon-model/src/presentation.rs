@@ -1,0 +1,101 @@
+//! What a client draws for a projection. It is data, so none of an extension's code runs in a client.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::limits::{ACTIONS, CHIPS, PRESENTED_ROWS, TIMELINE_CELLS};
+use crate::{Code, Contract, Diagnostic};
+
+/// A projection's value, and how to show it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Projection {
+    #[serde(default)]
+    pub value: Value,
+    pub presentation: Presentation,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Presentation {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chips: Option<Vec<Chip>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rows: Option<Vec<Row>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeline: Option<Vec<Row>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waiting: Option<Waiting>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tone {
+    Muted,
+    Running,
+    Attention,
+    Error,
+    Done,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Chip {
+    text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tone: Option<Tone>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Row {
+    id: String,
+    title: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tone: Option<Tone>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    actions: Option<Vec<Button>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Waiting {
+    summary: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cancel: Option<Button>,
+}
+
+/// The SDK's `Action`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Button {
+    label: String,
+    command: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    input: Option<Value>,
+}
+
+impl Presentation {
+    /// Holds it to its bounds, and its actions to the extension's own commands.
+    pub fn check(&self, contract: &Contract) -> Result<(), Diagnostic> {
+        within(&self.chips, CHIPS, "chips")?;
+        within(&self.rows, PRESENTED_ROWS, "rows")?;
+        within(&self.timeline, TIMELINE_CELLS, "timeline cells")?;
+        let rows = || self.rows.iter().chain(&self.timeline).flatten();
+        rows().try_for_each(|row| within(&row.actions, ACTIONS, "actions on a row"))?;
+        let cancel = self.waiting.iter().flat_map(|waiting| &waiting.cancel);
+        let mut buttons = rows().flat_map(|row| row.actions.iter().flatten()).chain(cancel);
+        buttons.find(|button| contract.command(&button.command).is_none()).map_or(Ok(()), |button| {
+            let message = format!("an action names {:?}, which is none of the extension's commands", button.command);
+            Err(Diagnostic::error(Code::InvalidOutput, message).help("name a command that it registers"))
+        })
+    }
+}
+
+fn within<T>(items: &Option<Vec<T>>, limit: usize, what: &str) -> Result<(), Diagnostic> {
+    items.as_ref().filter(|items| items.len() > limit).map_or(Ok(()), |items| {
+        let message = format!("the presentation has {} {what}, over the limit of {limit}", items.len());
+        Err(Diagnostic::error(Code::Limit, message).help("show the most useful ones, and a count of the rest"))
+    })
+}
