@@ -9,7 +9,9 @@ use tenon_model::{Code, Diagnostic, ExtensionId};
 pub enum Template {
     Tool,
     Declarative,
+    Guard,
     State,
+    Hooks,
 }
 
 /// The id that the templates have, so that each of them is an extension that works.
@@ -18,6 +20,9 @@ const TEMPLATE_ID: &str = "local.template";
 const OPTIONAL: [&str; 2] = ["README.md", ".gitignore"];
 
 macro_rules! files {
+    ($template:literal with code) => {
+        files!($template: "extension.toml", "src/index.ts", "tests/smoke.test.ts", "README.md")
+    };
     ($template:literal: $($path:literal),*) => {
         vec![$(($path, include_str!(concat!("../templates/", $template, "/", $path)))),*]
     };
@@ -44,8 +49,10 @@ pub fn scaffold(folder: &Path, id: &ExtensionId, template: Template) -> Result<V
 impl Template {
     fn files(self) -> Vec<(&'static str, &'static str)> {
         let mut files = match self {
-            Self::Tool => files!("tool": "extension.toml", "src/index.ts", "tests/smoke.test.ts", "README.md"),
-            Self::State => files!("state": "extension.toml", "src/index.ts", "tests/smoke.test.ts", "README.md"),
+            Self::Tool => files!("tool" with code),
+            Self::Guard => files!("guard" with code),
+            Self::State => files!("state" with code),
+            Self::Hooks => files!("hooks" with code),
             Self::Declarative => files!("declarative": "extension.toml", "tests/smoke.test.ts", "README.md"),
         };
         files.extend([

@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::io::IsTerminal;
 
 use tenon_host::Extension;
-use tenon_model::{Code, Diagnostic, Grant, Grants};
+use tenon_model::{Code, Diagnostic, Grant, Grants, HookName};
 
 use crate::output;
 
@@ -27,7 +27,11 @@ pub(crate) fn ask(extension: &Extension, grants: &Grants) -> Result<(), Diagnost
 pub(crate) fn confirm(question: &str) -> bool {
     output::tell(&format!("{question} [y/N] "));
     let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).is_ok() && matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
+    std::io::stdin().read_line(&mut answer).is_ok() && is_yes(&answer)
+}
+
+pub(crate) fn is_yes(answer: &str) -> bool {
+    matches!(answer.trim().to_lowercase().as_str(), "y" | "yes")
 }
 
 fn describe(extension: &Extension, grants: &Grants) -> String {
@@ -67,6 +71,11 @@ fn in_words(grant: &Grant, extension: &Extension, grants: &Grants) -> String {
         Grant::UserState => "keep data of its own, shared by all your workspaces".to_owned(),
         Grant::Projection => "show its status in clients".to_owned(),
         Grant::Timers => "wake up at times that it sets".to_owned(),
+        Grant::Settled => "learn how each run ended".to_owned(),
+        Grant::Prompt => "add instructions, skills or specialists for the model".to_owned(),
+        Grant::Files => "take the place of the agent's own file tools".to_owned(),
+        Grant::Provider => "supply a model, which sees all of a conversation that you choose it for".to_owned(),
+        Grant::Hook(hook) => hook_in_words(*hook).to_owned(),
         Grant::Start => "run code when it starts and ends".to_owned(),
         Grant::Read(path) => format!("read {}", place(path)),
         Grant::Write(path) => format!("read, change and delete {}", place(path)),
@@ -91,16 +100,36 @@ fn in_words(grant: &Grant, extension: &Extension, grants: &Grants) -> String {
     }
 }
 
+fn hook_in_words(hook: HookName) -> &'static str {
+    match hook {
+        HookName::SessionStart => "add context when a session starts",
+        HookName::SessionEnd => "run code when a session ends",
+        HookName::UserPrompt => "read your prompts, and block them or add to them",
+        HookName::SystemPrompt => "read and change the system prompt",
+        HookName::Budget => "stop a run, or lower its limits",
+        HookName::PreStep => "read and change all that the model is sent, or answer in its place",
+        HookName::Response => "read and change the model's replies and calls",
+        HookName::Policy => "see tool calls, and deny them or have you asked",
+        HookName::ToolHandle => "see tool calls, and answer in the tool's place",
+        HookName::ToolResult => "read and change the results of tools",
+        HookName::Solver => "read the model's answer, and send it back to work",
+        HookName::StepComplete => "learn what each step cost",
+        HookName::Compaction => "read the conversation, and summarise it when it is too long",
+    }
+}
+
 /// What confinement does not promise, where it applies.
 fn risks(grants: &Grants) -> impl Iterator<Item = &'static str> {
     let has = |kinds: &[&str]| grants.held().any(|grant| kinds.contains(&grant.kind()));
+    let has_only_counts = |hook| matches!(hook, HookName::SessionEnd | HookName::Budget | HookName::StepComplete);
+    let is_in_conversation = grants.held().any(|grant| matches!(grant, Grant::Hook(hook) if !has_only_counts(*hook)));
     let risks = [
         (
-            has(&["read", "write", "messages"]) && has(&["net"]),
+            (has(&["read", "write", "messages", "provider"]) || is_in_conversation) && has(&["net"]),
             "it could send what it reads to the hosts that it connects to",
         ),
         (has(&["write"]), "what it writes can change what you run later"),
-        (has(&["send"]), "its prompts steer a model that has the agent's own rights"),
+        (has(&["send", "prompt"]) || is_in_conversation, "what it says steers a model that has the agent's own rights"),
     ];
     risks.into_iter().filter_map(|(applies, risk)| applies.then_some(risk))
 }

@@ -50,6 +50,8 @@ pub(crate) enum Running {
     Reconcile(Reconcile),
     /// Start an extension again that was stopped for failing
     Enable(Enable),
+    /// Give Tenon's own agent a prompt, and print its answer
+    Run(Run),
     /// Serve tools to an MCP client on stdin and stdout
     Mcp(Mcp),
 }
@@ -63,6 +65,7 @@ impl Running {
             | Self::State(State::Export(Export { with, .. }) | State::Import(Import { with, .. }))
             | Self::Reconcile(Reconcile { with })
             | Self::Enable(Enable { with, .. })
+            | Self::Run(Run { with, .. })
             | Self::Mcp(Mcp { with, .. }) => with,
         }
     }
@@ -84,7 +87,9 @@ pub(crate) struct Init {
 pub(crate) enum Template {
     Tool,
     Declarative,
+    Guard,
     State,
+    Hooks,
 }
 
 #[derive(Args)]
@@ -188,6 +193,28 @@ pub(crate) struct Reconcile {
 pub(crate) struct Enable {
     /// The extension's id
     pub(crate) id: String,
+    #[command(flatten)]
+    pub(crate) with: With,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// What the agent is to do, or `-` to read that from stdin
+    pub(crate) prompt: String,
+    /// The model [default: TENON_MODEL]
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub(crate) model: Option<String>,
+    /// A JSON list of replies that stands in for the model
+    #[arg(long, value_name = "FILE", conflicts_with = "model")]
+    pub(crate) script: Option<PathBuf>,
+    /// Run it only once: a repeat with this id gets the first answer
+    #[arg(long, value_name = "R", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) request_id: Option<String>,
+    /// Stop a run after this many requests to the model
+    #[arg(long, value_name = "N")]
+    pub(crate) max_steps: Option<u64>,
+    #[command(flatten)]
+    pub(crate) session: Session,
     #[command(flatten)]
     pub(crate) with: With,
 }

@@ -7,6 +7,7 @@ mod input;
 mod output;
 mod roster;
 mod surroundings;
+mod terminal;
 
 use std::process::ExitCode;
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use serde_json::{Map, Value, json};
-use tenon_model::text::for_terminal;
+use tenon_model::text::{for_terminal, json_for_terminal};
 use tenon_model::{Code, Diagnostic, ExtensionId, Problems, Severity};
 
 #[derive(Clone, Copy)]
@@ -34,6 +34,10 @@ impl Reply {
         Self { text: text.into() + "\n", ..Self::default() }
     }
 
+    pub(crate) fn json(value: &Value) -> Self {
+        Self { text: json_line(&value.to_string()), ..Self::default() }
+    }
+
     pub(crate) fn silent() -> Self {
         Self { is_silent: true, ..Self::default() }
     }
@@ -56,7 +60,7 @@ impl Output {
         let printed = if self.json && !is_silent {
             let mut object = json!({ "ok": !problems.has_errors(), "diagnostics": problems.0 });
             fields.into_iter().for_each(|(name, value)| object[name] = value);
-            print(&format!("{object}\n"))
+            print(&json_line(&object.to_string()))
         } else {
             problems.0.iter().for_each(report);
             print(&text)
@@ -79,7 +83,7 @@ impl Output {
     /// A line of a result that is still growing. With `--json` there is only the reply.
     pub(crate) fn progress_line(self, line: &str) {
         if !self.json {
-            let _ = print(&format!("{line}\n"));
+            stream(&format!("{line}\n"));
         }
     }
 }
@@ -100,9 +104,25 @@ pub(crate) fn tell(text: &str) {
     let _ = std::io::stderr().write_all(for_terminal(text).as_bytes());
 }
 
-/// Every line has the extension's id before it, so that none can pass for Tenon's own.
 pub(crate) fn log(extension: &ExtensionId, text: &str) {
-    tell(&text.split('\n').map(|line| format!("[{extension}] {line}\n")).collect::<String>());
+    tell(&attributed(extension, text));
+}
+
+/// Every line has the extension's id before it, so that none can pass for Tenon's own.
+pub(crate) fn attributed(extension: &ExtensionId, text: &str) -> String {
+    text.split('\n').map(|line| format!("[{extension}] {line}\n")).collect()
+}
+
+/// JSON that is still JSON once it has been made safe for a terminal.
+pub(crate) fn json_line(json: &str) -> String {
+    format!("{}\n", json_for_terminal(json))
+}
+
+/// Prints the next piece of a result. The work goes on whether or not anybody reads it.
+pub(crate) fn stream(text: &str) {
+    let mut stdout = std::io::stdout().lock();
+    let text = if stdout.is_terminal() { for_terminal(text) } else { text.into() };
+    let _ = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
 }
 
 /// Gives a program every byte, and a terminal only text, with the line ended.

@@ -1,16 +1,17 @@
 //! The host: a roster of approved extensions in one workspace.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
-use tenon_model::{Code, Diagnostic, ExtensionId, Grants, Problems, Tool, did_you_mean};
+use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Grants, Problems, did_you_mean};
 
 use crate::capability::{StandIns, Vault, Workspace};
 use crate::member::Member;
+use crate::names::{self, Tools};
 use crate::state::Spaces;
-use crate::{Extension, Runtime};
+use crate::{Approver, Extension, NativeTool, Runtime};
 
 /// Cheap to clone. Its workers end when the last clone is dropped.
 #[derive(Clone)]
@@ -31,6 +32,9 @@ pub struct Settings {
     pub log: Log,
     /// Takes each failure that has no caller to go to.
     pub report: Arc<dyn Fn(&Diagnostic) + Send + Sync>,
+    /// With none, whatever needs a person is denied.
+    pub approver: Option<Arc<dyn Approver>>,
+    pub native_tools: Vec<Arc<dyn NativeTool>>,
     #[doc(hidden)]
     pub stand_ins: Option<Arc<StandIns>>,
 }
@@ -52,8 +56,9 @@ pub(crate) struct Roster {
     /// Whether any member has.
     pub(crate) has_state: bool,
     pub(crate) spaces: OnceLock<Spaces>,
-    /// Every name and alias, with the place of its member and of the tool there.
-    spellings: HashMap<String, (usize, usize)>,
+    pub(crate) tools: Tools,
+    /// Whether any member has a rule or a hook about tool calls.
+    pub(crate) watches_calls: bool,
 }
 
 impl Settings {
@@ -64,6 +69,8 @@ impl Settings {
             user_home: None,
             log: Arc::new(|_, _| {}),
             report: Arc::new(|_| {}),
+            approver: None,
+            native_tools: Vec::new(),
             stand_ins: None,
         }
     }
@@ -81,23 +88,31 @@ impl Host {
         let mut problems = Problems::default();
         let members = roster.into_iter().enumerate().map(|(place, approved)| Member::new(place, approved, &runtime));
         let members: Vec<Member> = members.filter_map(|member| problems.keep(member)).collect();
-        let spellings = index_names(&members, &mut problems);
+        problems.extend(names::clashes(&members).0);
         if problems.has_errors() {
             return Err(problems);
         }
         let vault = Vault::new(&settings, &runtime.home, &members);
         let (has_state, spaces) = (members.iter().any(|member| member.has_state), OnceLock::new());
-        Ok(Self(Arc::new(Roster { runtime, settings, workspace, vault, members, has_state, spaces, spellings })))
+        let tools = Tools::new(&members, &settings.native_tools);
+        let is_about_calls = |grant: &Grant| matches!(grant, Grant::Hook(hook) if hook.takes_match());
+        let watches_calls = members.iter().any(|member| member.grants.held().any(is_about_calls));
+        Ok(Self(Arc::new(Roster {
+            runtime,
+            settings,
+            workspace,
+            vault,
+            members,
+            has_state,
+            spaces,
+            tools,
+            watches_calls,
+        })))
     }
 
-    /// The tools on offer, in roster order.
-    pub fn tools(&self) -> impl Iterator<Item = &Tool> {
-        self.0.members.iter().flat_map(Member::offered_tools).map(|(_, tool)| tool)
-    }
-
-    /// The tool with this name or alias.
-    pub fn tool(&self, name: &str) -> Result<&Tool, Diagnostic> {
-        self.find_tool(name).map(|(member, index)| &member.extension.contract().tools[index])
+    /// Absolute, with links resolved.
+    pub fn workspace(&self) -> &Path {
+        self.0.workspace.path()
     }
 
     pub(crate) fn member(&self, id: &str) -> Result<&Member, Diagnostic> {
@@ -112,47 +127,7 @@ impl Host {
     }
 
     /// Passes on a failure that the work at hand survives.
-    pub(crate) fn report(&self, problem: Diagnostic) {
+    pub fn report(&self, problem: Diagnostic) {
         (self.0.settings.report)(&self.0.tidy(problem).into_warning());
     }
-
-    pub(crate) fn find_tool(&self, name: &str) -> Result<(&Member, usize), Diagnostic> {
-        let &(member, tool) = self.0.spellings.get(name).ok_or_else(|| self.unknown_tool(name))?;
-        Ok((&self.0.members[member], tool))
-    }
-
-    fn unknown_tool(&self, name: &str) -> Diagnostic {
-        const MOST_NAMED: usize = 20;
-        let names: Vec<&str> = self.tools().map(|tool| tool.name.as_str()).collect();
-        let help = match did_you_mean(name, names.iter().copied()) {
-            Some(near) => format!("did you mean {near}?"),
-            None if names.is_empty() => {
-                "no tool is on offer: load an extension that has one, with --with DIR".to_owned()
-            }
-            None if names.len() > MOST_NAMED => format!("among the tools are {}", names[..MOST_NAMED].join(", ")),
-            None => format!("the tools are {}", names.join(", ")),
-        };
-        Diagnostic::error(Code::UnknownTool, format!("no tool is named {name:?}")).help(help)
-    }
-}
-
-fn index_names(members: &[Member], problems: &mut Problems) -> HashMap<String, (usize, usize)> {
-    let mut clash =
-        |message: String| problems.push(Diagnostic::error(Code::NameClash, message).help("load only one of them"));
-    let (mut ids, mut spellings) = (HashMap::new(), HashMap::new());
-    for (place, member) in members.iter().enumerate() {
-        let (id, folder) = (member.extension.id(), member.extension.package().folder.path());
-        if let Some(other) = ids.insert(id, folder) {
-            clash(format!("{} and {} are both {id}", other.display(), folder.display()));
-        } else {
-            for (index, tool) in member.offered_tools() {
-                for name in tool.spellings() {
-                    if let Some((other, _)) = spellings.insert(name.to_owned(), (place, index)) {
-                        clash(format!("{} and {id} both have a tool named {name:?}", members[other].extension.id()));
-                    }
-                }
-            }
-        }
-    }
-    spellings
 }

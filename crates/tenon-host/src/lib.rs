@@ -7,18 +7,27 @@
 mod call;
 mod capability;
 mod extension;
+mod hooks;
 mod host;
 mod member;
+mod names;
 mod runtime;
 mod schema;
+mod seams;
 mod state;
 mod worker;
 
 pub use call::Caller;
 pub use extension::Extension;
 pub use host::{Approved, Host, Log, Settings};
+#[doc(hidden)]
+pub use names::unknown_tool;
 pub use runtime::{Runtime, Workers, serve_if_worker};
+pub use seams::{Agent, Approver, NativeTool, Question};
 pub use state::{AttentionItem, ProjectionWatcher, Reconciled};
+pub use tenon_model::limits::Limits;
+pub use tenon_model::{Diagnostic, Problems};
+pub use tenon_package::Home;
 
 /// What Tenon's own `check` and `test` are built on. No promise covers it.
 #[doc(hidden)]

@@ -5,10 +5,11 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::{Value, json};
 use tenon_model::protocol::Checked;
-use tenon_model::{Code, Diagnostic, Digest, Grant, Grants, Tool};
+use tenon_model::{Code, Diagnostic, Digest, Grant, Grants, Guidance, Tool};
 use tenon_store::State;
 
 use crate::capability::Clients;
+use crate::hooks::Handler;
 use crate::schema::Schema;
 use crate::worker::Pool;
 use crate::{Approved, Extension, Runtime};
@@ -30,6 +31,9 @@ pub(crate) struct Member {
     pub(crate) has_state: bool,
     pub(crate) state: OnceLock<State>,
     pub(crate) revision: OnceLock<Digest>,
+    /// Held while this process does its later work, so that the last pass waits for one that is under way.
+    pub(crate) reconciling: tokio::sync::Mutex<()>,
+    pub(crate) handlers: Vec<Handler>,
     pub(crate) pool: Pool,
     pub(crate) clients: Clients,
 }
@@ -50,7 +54,10 @@ impl Member {
             None => Err(Diagnostic::error(Code::Config, "it takes no config").help("leave the config out")),
         };
         let is_stored = |grant: &Grant| {
-            matches!(grant, Grant::State | Grant::UserState | Grant::Timers | Grant::Attention | Grant::Send)
+            matches!(
+                grant,
+                Grant::State | Grant::UserState | Grant::Timers | Grant::Attention | Grant::Send | Grant::Settled
+            )
         };
         let collections = contract.state.iter().flat_map(|state| &state.collections);
         Ok(Self {
@@ -60,14 +67,23 @@ impl Member {
             commands: contract.commands.iter().map(|it| Signature::new(&it.input, &it.output)).collect(),
             collections: collections.map(|(name, shape)| (name.clone(), Schema::new(shape.row.clone()))).collect(),
             projection: contract.projection.clone().map(Schema::new),
-            has_state: grants.requested().any(is_stored) || contract.commands.iter().any(|command| command.transacts),
+            has_state: grants.requested().any(is_stored)
+                || !contract.conditional_tools.is_empty()
+                || contract.projection.is_some()
+                || contract.commands.iter().any(|command| command.transacts),
             state: OnceLock::new(),
             revision: OnceLock::new(),
+            reconciling: tokio::sync::Mutex::default(),
+            handlers: Handler::all(&extension, &grants),
             pool: Pool::new(runtime.limits.worker_idle),
             clients: Clients::default(),
             grants: Arc::new(grants),
             extension,
         })
+    }
+
+    pub(crate) fn guidance(&self) -> Option<&Guidance> {
+        self.grants.allows(&Grant::Prompt).then(|| &self.extension.package().guidance)
     }
 
     /// The tools that it offers, each with its place in the contract.

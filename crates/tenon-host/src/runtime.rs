@@ -46,7 +46,7 @@ impl Runtime {
     }
 
     #[doc(hidden)]
-    pub fn launcher(&self) -> &Launcher {
+    pub fn launcher(&self) -> &Arc<Launcher> {
         &self.launcher
     }
 

@@ -1,9 +1,11 @@
 //! A conversation with a model, in the one form that sessions store, hooks see and providers translate.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Image;
+use crate::{Code, Diagnostic, Image};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
@@ -89,6 +91,40 @@ pub struct SettledRun {
 impl Message {
     pub fn user(text: impl Into<String>) -> Self {
         Self { role: Role::User, text: text.into(), images: Vec::new() }
+    }
+
+    /// Sets what its provider needs back, if it is the model's.
+    pub fn with_opaque(mut self, kept: Option<Value>) -> Self {
+        if let Role::Assistant { opaque, .. } = &mut self.role {
+            *opaque = kept;
+        }
+        self
+    }
+
+    /// Refuses what every provider does: no message at all, or a tool call that its result does not follow at once.
+    pub fn check_pairs<'a>(messages: impl IntoIterator<Item = &'a Self>) -> Result<(), Diagnostic> {
+        let refuse = |why: String| {
+            Err(Diagnostic::error(Code::Invalid, why).help("keep each tool call and its result together, or drop both"))
+        };
+        let (mut open, mut is_empty) = (HashSet::<&str>::new(), true);
+        for message in messages {
+            match &message.role {
+                Role::Tool { call_id, .. } if open.remove(call_id.as_str()) => {}
+                Role::Tool { call_id, .. } => {
+                    return refuse(format!("the result of {call_id:?} has no call before it"));
+                }
+                _ if open.is_empty() => open.extend(message.tool_calls().iter().map(|call| call.id.as_str())),
+                _ => break,
+            }
+            is_empty = false;
+        }
+        match open.iter().min() {
+            Some(id) => refuse(format!("the call {id:?} has no result after it")),
+            None if is_empty => {
+                Err(Diagnostic::error(Code::Invalid, "there are no messages").help("give at least one"))
+            }
+            None => Ok(()),
+        }
     }
 
     /// The calls that it makes, if it is the model's.

@@ -25,13 +25,16 @@ pub mod tool_name;
 
 pub use code::Code;
 pub use command_line::CommandLine;
-pub use contract::{CollectionShape, Command, CommandScope, Contract, Effect, StateScope, StateShape, Tool};
+pub use contract::{
+    CollectionShape, Command, CommandScope, Contract, Effect, Hook, Offer, PromptSection, ProviderOffer, StateScope,
+    StateShape, Tool,
+};
 pub use conversation::{Message, Outcome, Reply, Role, SettledRun, ToolCall, Usage};
 pub use diagnostic::{Diagnostic, Location, Problems, Severity, did_you_mean};
 pub use digest::Digest;
 pub use grant::{Denial, Endpoint, Grant, Grants, PROTECTED_NAMES, RelativePath, variable_name};
 pub use guidance::{Guidance, PromptTemplate, Skill, Specialist};
-pub use hook::{Action, Acts, HookName, Kind, Match};
+pub use hook::{Action, Acts, HookName, Kind, KnownMessage, Match, RunLimits, Verdict};
 pub use id::{ApiVersion, ExtensionId};
 pub use manifest::{MANIFEST_FILE, Manifest, ProgramHook, ProgramTool};
 pub use presentation::{Presentation, Projection, Tone};

@@ -29,6 +29,9 @@ pub const REQUESTS_UNDER_WAY: usize = 16;
 pub const REDIRECTS: usize = 20;
 pub const LISTED_FILES: usize = 100_000;
 pub const LOG_BYTES: usize = MIB;
+pub const SECTION_BYTES: usize = 16 * KIB;
+/// How often in one run a `solver` can send the model back to work.
+pub const SOLVER_ROUNDS: u32 = 3;
 pub const CHIPS: usize = 4;
 pub const PRESENTED_ROWS: usize = 200;
 pub const TIMELINE_CELLS: usize = 32;
@@ -42,6 +45,8 @@ pub const FAILURES: u32 = 5;
 pub struct Limits {
     pub tool_deadline: Duration,
     pub hook_deadline: Duration,
+    /// Of all prompt sections together.
+    pub prompt_bytes: usize,
     pub state_bytes: u64,
     pub worker_memory_bytes: usize,
     pub result_bytes: usize,
@@ -54,6 +59,7 @@ impl Default for Limits {
         Self {
             tool_deadline: Duration::from_secs(120),
             hook_deadline: Duration::from_secs(5),
+            prompt_bytes: 128 * KIB,
             state_bytes: 1024 * MIB as u64,
             worker_memory_bytes: 128 * MIB,
             result_bytes: 256 * KIB,

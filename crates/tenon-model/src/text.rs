@@ -11,6 +11,14 @@ pub fn for_terminal(text: &str) -> Cow<'_, str> {
     text.replace("\r\n", "\n").chars().map(escape).collect()
 }
 
+/// Gives JSON text the same protection, in JSON's own escapes, so that it means what it did.
+pub fn json_for_terminal(json: &str) -> Cow<'_, str> {
+    if !json.contains(acts) {
+        return json.into();
+    }
+    json.chars().map(|c| if acts(c) { format!("\\u{:04x}", c as u32) } else { c.to_string() }).collect()
+}
+
 /// The first character that a model would read, and a person would not see.
 pub fn first_invisible(text: &str) -> Option<char> {
     // Scripts and emoji need joiners between their own characters. Beside ASCII they only hide something.

@@ -27,7 +27,7 @@ impl Approval {
 
     /// Whether all of these grants have been approved.
     pub fn covers(&self, grants: &Grants) -> Result<bool, Diagnostic> {
-        Ok(stored::read(&self.path)?.is_some_and(|record: Record| record.terms.is_superset(&grants.terms())))
+        Ok(stored::read(&self.path)?.is_some_and(|record: Record| grants.are_within(&record.terms)))
     }
 
     pub fn record(&self, grants: &Grants) -> Result<(), Diagnostic> {

@@ -33,7 +33,7 @@ export class Collection<Row> implements sdk.Collection<Row> {
   }
 
   entry(given: unknown): Entry {
-    const row = this.shape.checkNow(given);
+    const row = withDefaults(this.shape.json as Defaults, this.shape.checkNow(given));
     // An undefined key would leave the message unreadable. As null, the host says what is wrong with it.
     return { row, key: this.key(row) ?? null, index: keyOrNone(this.index?.(row)) };
   }
@@ -42,6 +42,26 @@ export class Collection<Row> implements sdk.Collection<Row> {
 export function collection<Row>(schema: sdk.Schema<Row>, given: unknown): sdk.Collection<Row> {
   const { key, index } = options("collection", given, ["key", "index"]);
   return new Collection(schema, callable("`key` of a collection", key), optional("`index`", index, callable));
+}
+
+/** The keywords that lead to a default. */
+interface Defaults {
+  readonly default?: unknown;
+  readonly properties?: Record<string, Defaults>;
+  readonly items?: Defaults;
+}
+
+/** `key` and `index` must see a row as it is stored. The given one is left as it is. */
+function withDefaults({ properties, items }: Defaults, value: unknown): unknown {
+  if (Array.isArray(value)) return items ? value.map((item) => withDefaults(items, item)) : value;
+  if (!properties || typeof value !== "object" || value === null) return value;
+  let filled = value as Record<string, unknown>;
+  for (const [name, schema] of Object.entries(properties)) {
+    const given = Object.hasOwn(filled, name) ? filled[name] : undefined;
+    const field = withDefaults(schema, given === undefined ? schema.default : given);
+    if (field !== given) filled = { ...filled, [name]: field };
+  }
+  return filled;
 }
 
 /** Where a key may be left out, JSON would turn NaN into just that. */

@@ -1,7 +1,8 @@
 // `ctx`: what a handler can ask of the host. The host judges every request; this side only checks its form.
 
-import type { Call as Basics, Collections, Context } from "tenon";
+import type { Call as Basics, Collections, Context, Message, Reply } from "tenon";
 import { callable, finite, milliseconds, mistake, optional, options, text, texts, wrong } from "./arguments.ts";
+import { withBase64, withBytes } from "./conversation.ts";
 import { job, request, signalOfJob, type Job } from "./job.ts";
 import * as native from "./native.js";
 import { toolResult, type ToolReply } from "./results.ts";
@@ -36,6 +37,10 @@ export function newContext(call: Call, lease: Lease = { job }): Context<unknown,
     env: (name) => live(env)(name),
     secret: (name) => live(secret)(name),
     callTool: (name, input) => live(callTool)(name, input),
+    complete: (given) => live(complete)(given),
+    messages: () => live(messages)(),
+    ask: (question, choices) => live(ask)(question, choices),
+    notify: (notice, tone) => live(notify)(notice, tone),
     progress: (done, total, message) => live(progress)(done, total, message),
   });
 }
@@ -97,6 +102,25 @@ function secret(name: unknown): string {
 async function callTool(name: unknown, input: unknown = {}): ReturnType<Context["callTool"]> {
   const message = { callTool: { name: text("the name of the tool to call", name), input } };
   return toolResult(await request<ToolReply>("the input of ctx.callTool", message));
+}
+
+async function complete(given: unknown): Promise<Reply> {
+  const { system = "", messages: sent } = options("ctx.complete", given, ["system", "messages"]);
+  const message = { complete: withBase64({ system: text("`system`", system), messages: sent }) };
+  return (await request<Reply>("the request of ctx.complete", message)).value;
+}
+
+async function messages(): Promise<Message[]> {
+  return withBytes({ messages: (await request<Message[]>("the request", { messages: {} })).value }).messages;
+}
+
+async function ask(question: unknown, choices: unknown = []): Promise<string | undefined> {
+  const message = { ask: { question: text("the question", question), choices: texts("the choices", choices) } };
+  return (await request<string | null>("the question", message)).value ?? undefined;
+}
+
+function notify(notice: unknown, tone: unknown): void {
+  native.ask("the notice", { notify: { text: text("the text of a notice", notice), tone } });
 }
 
 function progress(done: unknown, total: unknown, message: unknown): void {

@@ -3,7 +3,9 @@
 import { setClockOffset } from "./clock.ts";
 import { migrate } from "./collections.ts";
 import { newContext, type Lease } from "./context.ts";
+import { withBase64, withBytes } from "./conversation.ts";
 import { adopted, type Definition } from "./extension.ts";
+import type { Contribution } from "./hooks.ts";
 import { job } from "./job.ts";
 import type { Operation } from "./operations.ts";
 import { Content, type Outcome } from "./results.ts";
@@ -12,10 +14,15 @@ import { within, type Call } from "./transaction.ts";
 export type Target =
   | { tool: string }
   | { command: string }
+  | { hook: number }
+  | { prompt: string }
+  | { when: string }
+  | { provider: string }
   | { migrate: { from: number; collection: string } }
   | "start"
   | "stop"
   | "timer"
+  | "settled"
   | "projection";
 
 export interface CallContext extends Omit<Call, "state"> {
@@ -35,10 +42,16 @@ export async function dispatch(target: Target, input: unknown, context: CallCont
   const call: Call = { ...context, config: checkedConfig.value, state: definition.state };
   if (target === "start") return start(definition, call);
   if (target === "stop") return stop();
-  if (target === "timer") return { value: void within(call, (tx) => known("timer", definition.timer)(input, tx)) };
+  if (target === "timer" || target === "settled") {
+    return { value: void within(call, (tx) => known(target, definition[target])(input, tx)) };
+  }
   if (target === "projection") return project(known("projection", definition.projection), call);
   if ("tool" in target) return operate(named(definition.tools, target.tool), input, call);
   if ("command" in target) return operate(named(definition.commands, target.command), input, call);
+  if ("hook" in target) return consult(known("such hook", definition.hooks[target.hook]), input, call);
+  if ("provider" in target) return consult(named(definition.providers, target.provider), input, call);
+  if ("prompt" in target) return { value: await named(definition.prompts, target.prompt).run(newContext(call)) };
+  if ("when" in target) return { value: Boolean(within(call, known("`when`", named(definition.tools, target.when).when))) };
   const { from, collection } = target.migrate;
   return { value: migrate(known("state", definition.state), from, collection, input as unknown[]) };
 }
@@ -50,6 +63,10 @@ async function operate(operation: Operation, given: unknown, call: Call): Promis
     : await operation.run(input, newContext(call));
   if (result instanceof Content) return result;
   return { value: operation.output?.check ? await operation.output.check(result) : result };
+}
+
+async function consult({ run }: Contribution, event: unknown, call: Call): Promise<Outcome> {
+  return { value: withBase64(await run(withBytes(event), newContext(call))) };
 }
 
 function project({ shape, read, present }: NonNullable<Definition["projection"]>, call: Call): Outcome {

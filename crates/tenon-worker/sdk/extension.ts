@@ -3,17 +3,22 @@
 import type * as sdk from "tenon";
 import { callable, describe, mistake, oneOf, optional, options, type Callable } from "./arguments.ts";
 import { defineState, describeState, type State } from "./collections.ts";
+import { defineHook, defineProvider, defineSection, RUN_HOOKS, type Contribution } from "./hooks.ts";
 import * as native from "./native.js";
-import { defineCommand, defineTool, type Command, type Operation } from "./operations.ts";
+import { defineCommand, defineTool, type Command, type Tool } from "./operations.ts";
 import { shapeOf, type Shape } from "./schema.ts";
 
 export interface Definition {
   readonly config: Shape | undefined;
   readonly state: State | undefined;
-  readonly tools: Operation[];
+  readonly tools: Tool[];
   readonly commands: Command[];
   readonly start: Callable[];
+  readonly hooks: Contribution[];
+  readonly prompts: Contribution[];
+  readonly providers: Contribution[];
   timer?: Callable;
+  settled?: Callable;
   projection?: { readonly shape: Shape; readonly read: Callable; readonly present: Callable | undefined };
 }
 
@@ -33,6 +38,9 @@ export function defineExtension<Config, Collections extends sdk.Collections>(
     tools: [],
     commands: [],
     start: [],
+    hooks: [],
+    prompts: [],
+    providers: [],
   };
   const register = (what: string): Definition => {
     if (definition !== adopted) return definition;
@@ -42,7 +50,9 @@ export function defineExtension<Config, Collections extends sdk.Collections>(
     tool: (name, tool) => void register("a tool").tools.push(defineTool(name, tool)),
     command: (name, command) => void register("a command").commands.push(defineCommand(name, command)),
     projection: (projection) => addProjection(register("a projection"), projection),
-    on: (hook: unknown, handler: unknown) => addHandler(register("a hook"), hook, handler),
+    prompt: (name, section) => void register("a prompt section").prompts.push(defineSection(name, section)),
+    provider: (name, provider) => void register("a provider").providers.push(defineProvider(name, provider)),
+    on: (hook: unknown, ...rest: unknown[]) => addHandler(register("a hook"), hook, rest),
   };
   definitions.set(extension, definition);
   lastDefined = new Error();
@@ -63,7 +73,8 @@ export function adopt(exported: unknown): object {
   throw error;
 }
 
-function contractOf({ config, state, tools, commands, start, timer, projection }: Definition): object {
+function contractOf(definition: Definition): object {
+  const { config, state, tools, commands, start, timer, settled, projection } = definition;
   return {
     tools: [...tools.map((tool) => tool.contract), ...commands.flatMap((command) => command.asTool ?? [])],
     commands: commands.map((command) => command.contract),
@@ -72,6 +83,12 @@ function contractOf({ config, state, tools, commands, start, timer, projection }
     projection: projection?.shape.json,
     start: start.length > 0,
     timer: timer !== undefined,
+    settled: settled !== undefined,
+    hooks: definition.hooks.map((hook) => hook.contract),
+    prompts: definition.prompts.map((section) => section.contract),
+    providers: definition.providers.map((provider) => provider.contract),
+    conditionalTools: tools.filter((tool) => tool.when).map((tool) => tool.name),
+    files: tools.some((tool) => tool.files),
   };
 }
 
@@ -85,10 +102,12 @@ function addProjection(definition: Definition, given: unknown): void {
   };
 }
 
-function addHandler(definition: Definition, givenHook: unknown, given: unknown): void {
-  const hook = oneOf("the name of a hook", givenHook, ["start", "timer"]);
-  const handler = callable(`the handler of \`${hook}\``, given);
-  if (hook === "start") definition.start.push(handler);
-  else if (definition[hook]) throw mistake(`an extension has one \`${hook}\` handler`, "call both from one");
-  else definition[hook] = handler;
+/** `rest` is the handler, perhaps after a match. */
+function addHandler(definition: Definition, givenHook: unknown, rest: unknown[]): void {
+  const name = oneOf("the name of a hook", givenHook, ["start", "timer", "settled", ...RUN_HOOKS]);
+  const hook = rest.length > 1 ? defineHook(name, rest[0], rest[1]) : defineHook(name, undefined, rest[0]);
+  if (name === "start") definition.start.push(hook.run);
+  else if (name !== "timer" && name !== "settled") definition.hooks.push(hook);
+  else if (definition[name]) throw mistake(`an extension has one \`${name}\` handler`, "call both from one");
+  else definition[name] = hook.run;
 }

@@ -1,6 +1,7 @@
 // Tools and commands as an author registers them: checked, and split into their contract and their code.
 
-import { callable, milliseconds, mistake, oneOf, optional, options, text, texts } from "./arguments.ts";
+import { callable, milliseconds, mistake, oneOf, optional, options, text, texts, type Callable } from "./arguments.ts";
+import { KINDS } from "./hooks.ts";
 import * as native from "./native.js";
 import { shapeOf, type Shape } from "./schema.ts";
 
@@ -14,6 +15,11 @@ export interface Operation {
   run(input: unknown, context: unknown): unknown;
 }
 
+export interface Tool extends Operation {
+  readonly when: Callable | undefined;
+  readonly files: boolean;
+}
+
 export interface Command extends Operation {
   /** The contract of the tool that it is offered as. */
   readonly asTool: object | undefined;
@@ -22,10 +28,10 @@ export interface Command extends Operation {
 const SHARED = ["description", "input", "output", "run"] as const;
 const NO_INPUT = { type: "object", properties: {}, additionalProperties: false };
 
-export function defineTool(givenName: unknown, given: unknown): Operation {
+export function defineTool(givenName: unknown, given: unknown): Tool {
   const name = text("the name of a tool", givenName);
   const owner = `the tool ${JSON.stringify(name)}`;
-  const tool = options(owner, given, [...SHARED, "effect", "aliases", "timeoutMs"]);
+  const tool = options(owner, given, [...SHARED, "effect", "aliases", "timeoutMs", "acts", "when", "files"]);
   const { described, ...shapes } = signature(owner, tool);
   const contract = {
     name,
@@ -33,8 +39,11 @@ export function defineTool(givenName: unknown, given: unknown): Operation {
     effect: oneOf(`the effect of ${owner}`, tool.effect ?? "write", ["read", "write"]),
     aliases: optional(`the aliases of ${owner}`, tool.aliases, texts) ?? [],
     timeoutMs: optional(`timeoutMs of ${owner}`, tool.timeoutMs, milliseconds),
+    acts: optional(`\`acts\` of ${owner}`, tool.acts, acts),
   };
-  return { name, contract, ...shapes, transacts: false, run: callable(`\`run\` of ${owner}`, tool.run).bind(given) };
+  const run = callable(`\`run\` of ${owner}`, tool.run).bind(given);
+  const when = optional(`\`when\` of ${owner}`, tool.when, callable)?.bind(given);
+  return { name, contract, ...shapes, transacts: false, run, when, files: Boolean(tool.files) };
 }
 
 export function defineCommand(givenName: unknown, given: unknown): Command {
@@ -51,6 +60,12 @@ export function defineCommand(givenName: unknown, given: unknown): Command {
   const scope = oneOf(`the scope of ${owner}`, command.scope ?? "session", ["session", "space"]);
   const asTool = tool === undefined ? undefined : { name: tool, ...described, effect: "write", aliases: [] };
   return { name, contract: { name, ...described, scope, transacts, tool }, ...shapes, transacts, run, asTool };
+}
+
+function acts(what: string, given: unknown): object {
+  const { kind, ...fields } = options(what, given, ["kind", "command", "paths", "content", "url"]);
+  const named = Object.entries(fields).map(([part, field]) => [part, optional(`${part} of ${what}`, field, text)]);
+  return { kind: oneOf(`the kind of ${what}`, kind, KINDS), ...Object.fromEntries(named) };
 }
 
 function signature(

@@ -95,6 +95,11 @@ declare module "tenon" {
     };
     /** Runs one of the extension's own commands after the commit, at least once. That is how a timer does I/O. */
     defer(command: string, input?: Json): void;
+    /**
+     * Queues a prompt, once per session and request id. With `onlyIfIdle` it is dropped if the session has a run, active
+     * or queued. Needs `send`.
+     */
+    send(session: string, text: string, options: { requestId: string; onlyIfIdle?: boolean }): void;
     /** Has another session's projection read again after the commit. The caller's own is anyway. */
     observe(session: string): void;
   }
@@ -131,6 +136,14 @@ declare module "tenon" {
     secret(name: string): string;
     /** Calls another tool. Needs `call`. */
     callTool(name: string, input: Json): Promise<ToolResult>;
+    /** Asks the run's model, with no tools. Needs `model`. */
+    complete(request: { system?: string; messages: Message[] }): Promise<Reply>;
+    /** The session's conversation so far. Needs `messages`. */
+    messages(): Promise<Message[]>;
+    /** Tells the user, and not the model. */
+    notify(text: string, tone?: Tone): void;
+    /** Asks the user, while the deadline waits. Undefined where nobody can answer. */
+    ask(question: string, choices?: string[]): Promise<string | undefined>;
     /** Tells the caller how far the work has come. */
     progress(done: number, total?: number, message?: string): void;
   }
@@ -181,6 +194,80 @@ declare module "tenon" {
     payload?: Json;
   }
 
+  export interface SettledRun {
+    id: string;
+    session: string;
+    requestId: string;
+    /** "unknown": its process died during a tool call, which may have had its effect. */
+    outcome: "completed" | "failed" | "cancelled" | "interrupted" | "unknown";
+    toolCalls: number;
+  }
+
+  export interface ToolCall {
+    id: string;
+    name: string;
+    input: Record<string, Json>;
+    /** What the call does, whatever the tool is called. */
+    kind: "shell" | "read" | "write" | "fetch" | "other";
+    /** For "shell". */
+    command?: string;
+    /** With links resolved: relative to the workspace, or absolute outside it. */
+    paths?: string[];
+    /** For "write": the text that is being written. */
+    content?: string;
+    url?: string;
+  }
+  /** A message that comes back with its `id` keeps what is not shown here, such as a provider's reasoning. */
+  export type Message = { id?: string; text: string; images?: Image[] } & (
+    | { role: "user" }
+    | { role: "assistant"; toolCalls?: ToolCall[] }
+    | { role: "tool"; callId: string; isError?: boolean }
+  );
+  export interface Usage {
+    inputTokens: number;
+    outputTokens: number;
+  }
+  export interface Reply {
+    text: string;
+    toolCalls?: Pick<ToolCall, "name" | "input">[];
+    usage?: Usage;
+  }
+  export interface Limits {
+    steps?: number;
+    tokens?: number;
+  }
+
+  /** Each hook's event, and its verdict. Giving nothing is no opinion. */
+  export interface Hooks {
+    session_start: [{ resumed: boolean }, { context: string }];
+    session_end: [{}, never];
+    user_prompt: [{ text: string }, { block: string } | { context: string }];
+    system_prompt: [{ text: string }, { text: string }];
+    budget: [{ steps: number; usage: Usage; limits: Limits }, { stop: string } | { limits: Limits }];
+    pre_step: [
+      { step: number; model: string; system: string; tools: string[]; messages: Message[] },
+      { messages?: Message[]; tools?: string[] } | { reply: Reply },
+    ];
+    response: [Reply & { step: number }, { reply: Reply }];
+    policy: [ToolCall, { deny: string } | { ask: string } | { allow: true } | { input: Record<string, Json> }];
+    tool_handle: [ToolCall, { result: Json }];
+    tool_result: [{ call: ToolCall; result: ToolResult }, { text: string } | { context: string }];
+    solver: [{ text: string; attempt: number }, { accept: true } | { feedback: string }];
+    step_complete: [{ step: number; usage: Usage; durationMs: number }, never];
+    compaction: [{ messages: Message[] }, { summary: string } | { cancel: string }];
+  }
+  type Handler<H extends keyof Hooks, Config, State> = (
+    event: Hooks[H][0],
+    ctx: Context<Config, State>,
+  ) => Awaitable<Hooks[H][1] | void>;
+  /** The host checks it, so a call that does not match starts no worker. A name may hold `*`. */
+  export interface Match {
+    tools?: string[];
+    kinds?: ToolCall["kind"][];
+    /** For a `tool_result` hook that redacts: if it fails, the result is withheld. */
+    failClosed?: boolean;
+  }
+
   interface Operation<In, Out> {
     /** Says what it does, and when to use it. */
     description: string;
@@ -206,6 +293,12 @@ declare module "tenon" {
     aliases?: string[];
     /** Shortens the call's deadline. */
     timeoutMs?: number;
+    /** How guards see a call: its kind, and the names of the input fields that hold these values. */
+    acts?: { kind: ToolCall["kind"]; command?: string; paths?: string; content?: string; url?: string };
+    /** Whether a run is offered the tool. It is asked before each request to the model. */
+    when?(db: Snapshot<Config, State>): boolean;
+    /** Withdraws the agent's own file tools in favour of this extension's. Only one extension may. */
+    files?: boolean;
     /** Gives text, JSON or `content(...)`. Work that it does not await ends with it. */
     run(input: In, ctx: Context<Config, State>): Awaitable<Out>;
   }
@@ -213,6 +306,24 @@ declare module "tenon" {
   export interface Extension<Config = {}, State = {}> {
     tool<In, Out>(name: string, tool: Tool<In, Out, Config, State>): void;
     command<In, Out>(name: string, command: Command<In, Out, Config, State>): void;
+    /** Adds to the system prompt. A function is run before each request to the model. */
+    prompt(name: string, section: string | ((ctx: Context<Config, State>) => Awaitable<string | undefined>)): void;
+    /** Supplies models, which are chosen with `--model NAME/MODEL`. */
+    provider(
+      name: string,
+      provider: {
+        models: string[];
+        complete(
+          request: {
+            model: string;
+            system: string;
+            messages: Message[];
+            tools: { name: string; description: string; input: Json }[];
+          },
+          ctx: Context<Config, State>,
+        ): Awaitable<Reply>;
+      },
+    ): void;
     /** What clients show of a session. It is read again after each commit that may have changed it. */
     projection<T>(projection: {
       schema: Schema<T>;
@@ -224,6 +335,14 @@ declare module "tenon" {
     on(hook: "start", handler: (ctx: Context<Config, State>) => Awaitable<void | (() => Awaitable<void>)>): void;
     /** Gets each timer once, in the transaction that consumes it. */
     on<R>(hook: "timer", handler: (timer: Timer, tx: Transaction<Config, State>) => R & Sync<R>): void;
+    /** Gets every run that has ended, once and in order, a page at a time. */
+    on<R>(hook: "settled", handler: (runs: SettledRun[], tx: Transaction<Config, State>) => R & Sync<R>): void;
+    on<H extends keyof Hooks>(hook: H, handler: Handler<H, Config, State>): void;
+    on<H extends "policy" | "tool_handle" | "tool_result">(
+      hook: H,
+      match: Match,
+      handler: Handler<H, Config, State>,
+    ): void;
   }
 
   /** Makes the entry module's default export. Registration closes when that module has loaded. */
@@ -242,7 +361,7 @@ declare module "tenon" {
 }
 
 declare module "tenon/test" {
-  import type { Json, Presentation, ToolResult } from "tenon";
+  import type { Json, Presentation, SettledRun, ToolResult } from "tenon";
 
   /** Registers a test. One that asserts nothing fails. */
   export function test(name: string, body: () => void | Promise<void>): void;
@@ -277,7 +396,21 @@ declare module "tenon/test" {
     rejects: Matchers<Promise<void>> & { not: Matchers<Promise<void>> };
   };
 
+  /** One reply of the scripted model. A string is plain text. */
+  export type Step = string | { call: string; input: Json } | { echo: "system" | "tool_result" };
+  export function callTool(name: string, input?: Json): Step;
+  /** The model answers with the system prompt that it was given. */
+  export function echoSystemPrompt(): Step;
+  /** The model answers with the last tool result that it was given. */
+  export function echoToolResult(): Step;
+
   export interface TestSession {
+    /** Queues a prompt. */
+    send(text: string, options?: { requestId?: string }): Promise<void>;
+    /** Runs and reconciles until the session is idle, and gives its last run. */
+    settle(): Promise<SettledRun & { text: string }>;
+    /** Fires one hook of a run, and gives the verdict of all extensions together. */
+    hook(name: string, event: Json): Promise<Json | undefined>;
     /** Calls a tool as an agent would: a failure is a result with `isError`. */
     call(tool: string, input?: Json): Promise<ToolResult>;
     /** Runs a command, and then what it deferred. A failure is thrown. */
@@ -303,6 +436,14 @@ declare module "tenon/test" {
   }
 
   export interface HostOptions {
+    /** The model's replies, in order, for all sessions and for `ctx.complete`. */
+    script?: Step[];
+    /** The answer to every question about a tool call. True if left out. */
+    approve?: boolean;
+    /** The user's answers to `ctx.ask`, in order. Past the last, nobody answers. */
+    answers?: string[];
+    /** How much the model takes, to bring compaction about. */
+    contextTokens?: number;
     config?: Json;
     /** Grants to withhold, such as "net:api.example.com". */
     deny?: string[];

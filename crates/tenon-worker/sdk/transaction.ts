@@ -96,6 +96,11 @@ function transaction(call: Call, ask: Ask): Transaction {
     timers,
     attention,
     defer: (command: unknown, input: unknown = {}) => void ask({ defer: { command: text("a command", command), input } }),
+    send(session: unknown, prompt: unknown, given: unknown): void {
+      const { requestId, onlyIfIdle } = options("send", given, ["requestId", "onlyIfIdle"]);
+      const to = { session: text("the session to send to", session), requestId: text("`requestId`", requestId) };
+      ask({ send: { ...to, text: text("the prompt to send", prompt), onlyIfIdle: Boolean(onlyIfIdle) } });
+    },
     observe: (session: unknown) => void ask({ observe: { session: text("the session to observe", session) } }),
   });
 }

@@ -64,7 +64,7 @@ fn unportable(tool: &Tool) -> Vec<Diagnostic> {
     at_root.chain(names).chain(lists).collect()
 }
 
-fn invisible(owner: &str, text: &str) -> Option<Diagnostic> {
+pub(super) fn invisible(owner: &str, text: &str) -> Option<Diagnostic> {
     let hidden = tenon_model::text::first_invisible(text)?;
     let message =
         format!("the text of {owner} holds U+{:04X}, which a model reads and a person cannot see", hidden as u32);

@@ -1,6 +1,7 @@
 //! The gate: all that is wrong with a package, at once.
 
 mod advice;
+mod guidance;
 mod types;
 
 use std::path::Path;
@@ -19,7 +20,7 @@ pub struct Checked {
 impl Checked {
     /// As programs read it, or `null`.
     pub fn contract(&self) -> Value {
-        self.extension.as_ref().map(|it| it.contract().describe(&it.requested())).unwrap_or_default()
+        self.extension.as_ref().map(|it| it.offer().describe(&it.requested())).unwrap_or_default()
     }
 }
 
@@ -29,8 +30,10 @@ pub async fn check(runtime: &Runtime, settings: &Settings, folder: &Path) -> Che
         Err(problem) => return Checked { extension: None, problems: problem.into() },
     };
     problems.extend(advice::warnings(&extension));
+    problems.extend(guidance::problems(&extension));
     // Code that does not even load would only be reported a second time.
     if is_complete {
+        problems.extend(guidance::unknown_tools(&extension));
         problems.extend(types::check(runtime, settings, extension.package()).await);
     }
     problems.sort();

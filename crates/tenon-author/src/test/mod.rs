@@ -1,6 +1,7 @@
 //! `tenon test`: runs `tests/*.test.ts`, each file in a worker of its own that holds no grants.
 
 mod hosts;
+mod memory_host;
 
 use std::path::Path;
 

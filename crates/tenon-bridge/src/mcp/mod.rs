@@ -60,9 +60,12 @@ impl ServerHandler for Server {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         // The protocol makes an unknown tool its own error. Any other is a result, which the model gets to read.
-        self.host.tool(&request.name).map_err(|problem| ErrorData::invalid_params(problem.to_string(), None))?;
+        let tool = self
+            .host
+            .extension_tool(&request.name)
+            .map_err(|problem| ErrorData::invalid_params(problem.to_string(), None))?;
         let input = Value::Object(request.arguments.unwrap_or_default());
-        Ok(tools::result(self.call(&request.name, input, context).await).into())
+        Ok(tools::result(tool, self.call(&request.name, input, context).await).into())
     }
 }
 

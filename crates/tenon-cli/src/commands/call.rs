@@ -20,7 +20,7 @@ pub(super) async fn run(call: &Call, host: &Host, caller: Caller, output: Output
     }
     let images =
         images.iter().map(|image| json!({ "mimeType": image.mime_type, "data": STANDARD.encode(&image.data) }));
-    let printed = value.as_ref().map_or_else(|| text.clone(), |value| format!("{value}\n"));
+    let printed = value.as_ref().map_or_else(|| text.clone(), |value| output::json_line(&value.to_string()));
     let reply = Reply { text: printed, ..Reply::default() };
     Ok(reply.field("text", text).field("value", value).field("images", images.collect::<Value>()))
 }

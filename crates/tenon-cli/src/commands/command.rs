@@ -10,7 +10,9 @@ use crate::output::Reply;
 pub(super) async fn run(command: &RunCommand, host: &Host, caller: Caller) -> Result<Reply, Diagnostic> {
     let RunCommand { id, name, request_id, .. } = command;
     let input = input::read(&command.input, &host.describe_command(id, name)?.input)?;
-    let value = host.command(id, name, input, request_id.as_deref(), &super::interruptible(caller)).await?;
+    let outcome = host.command(id, name, input, request_id.as_deref(), &super::interruptible(caller)).await;
+    // A command that failed may have committed before that.
     host.run_deferred().await;
-    Ok(Reply::line(value.to_string()).field("value", value))
+    let value = outcome?;
+    Ok(Reply::json(&value).field("value", value))
 }

@@ -15,6 +15,8 @@ pub(super) fn run(Init { dir, id, template }: &Init) -> Result<Reply, Diagnostic
     };
     let template = match template {
         Template::Tool => tenon_author::Template::Tool,
+        Template::Guard => tenon_author::Template::Guard,
+        Template::Hooks => tenon_author::Template::Hooks,
         Template::State => tenon_author::Template::State,
         Template::Declarative => tenon_author::Template::Declarative,
     };

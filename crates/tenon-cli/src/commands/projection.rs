@@ -12,7 +12,7 @@ pub(super) async fn run(arguments: &Projection, host: &Host, output: Output) -> 
     let reply = async |projection: tenon_model::Projection| -> Result<Reply, Diagnostic> {
         let mut attention = host.attention(session).await?;
         attention.retain(|item| item.extension.as_str() == id);
-        let reply = Reply::line(projection.value.to_string()).field("value", projection.value);
+        let reply = Reply::json(&projection.value).field("value", projection.value);
         Ok(reply.field("presentation", json!(projection.presentation)).field("attention", json!(attention)))
     };
     if !arguments.watch {

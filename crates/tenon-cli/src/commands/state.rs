@@ -1,10 +1,10 @@
 //! `tenon state export` and `import`.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, BufWriter, IsTerminal};
-use std::path::Path;
+use std::io::{BufRead, BufReader, BufWriter, IsTerminal, Write};
 
 use tenon_host::Host;
+use tenon_model::text::for_terminal;
 use tenon_model::{Code, Diagnostic};
 
 use crate::approval;
@@ -13,15 +13,25 @@ use crate::output::{Reply, count};
 
 pub(super) async fn export(Export { id, out, .. }: &Export, host: &Host) -> Result<Reply, Diagnostic> {
     let Some(path) = out else {
-        host.export_state(id, &mut BufWriter::new(std::io::stdout().lock())).await?;
+        let stdout = std::io::stdout().lock();
+        match stdout.is_terminal() {
+            true => host.export_state(id, &mut Terminal(stdout)).await?,
+            false => host.export_state(id, &mut BufWriter::new(stdout)).await?,
+        };
         return Ok(Reply::silent());
     };
-    // An export that fails must not take the place of a good one.
     let unwritten = |error: std::io::Error| Diagnostic::io("write", path, &error);
-    let staged =
-        tempfile::NamedTempFile::new_in(Path::new(".").join(path.parent().unwrap_or(path))).map_err(unwritten)?;
-    let rows = host.export_state(id, &mut BufWriter::new(staged.as_file())).await?;
-    staged.as_file().sync_all().and_then(|()| Ok(staged.persist(path)?)).map_err(unwritten)?;
+    let rows = if path.metadata().is_ok_and(|it| !it.is_file()) {
+        // A pipe or a device is written to, and never replaced.
+        host.export_state(id, &mut BufWriter::new(File::create(path).map_err(unwritten)?)).await?
+    } else {
+        // An export that fails must not take the place of a good one.
+        let target = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(unwritten)?;
+        let staged = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(&target)).map_err(unwritten)?;
+        let rows = host.export_state(id, &mut BufWriter::new(staged.as_file())).await?;
+        staged.as_file().sync_all().and_then(|()| Ok(staged.persist(target)?)).map_err(unwritten)?;
+        rows
+    };
     Ok(Reply::line(format!("Exported {} to {}.", count(rows as usize, "row"), path.display())).field("rows", rows))
 }
 
@@ -39,4 +49,17 @@ pub(super) async fn import(Import { id, file, .. }: &Import, host: &Host, yes: b
     };
     let rows = host.import_state(id, &mut source).await?;
     Ok(Reply::line(format!("Imported {} into {id}.", count(rows as usize, "row"))).field("rows", rows))
+}
+
+/// Keeps control characters from acting. Each write must be whole characters, as those of JSON's writer are.
+struct Terminal<W>(W);
+
+impl<W: Write> Write for Terminal<W> {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.write_all(for_terminal(&String::from_utf8_lossy(bytes)).as_bytes()).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.0.flush()
+    }
 }

@@ -36,7 +36,7 @@ impl<'a> Scope<'a> {
         self.host.ready(self.member).await?;
         let mut worker = self.member.extension.start_worker(&self.roster.runtime).await?;
         if self.member.grants.allows(&Grant::Start) {
-            let caller = self.caller.nested_without_session();
+            let caller = Caller { session: None, progress: None, ..self.caller.clone() };
             let work = Work::hook(self.roster, "the start hook");
             let started =
                 Scope::new(self.host, self.member, &caller, work).run_on(&mut worker, Target::Start, Value::Null).await;

@@ -1,11 +1,12 @@
 //! Makes what a tool gave fit to pass on: free of secrets, and within the limits.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tenon_model::limits::{self, IMAGE_BYTES};
 use tenon_model::protocol::ToolReply;
-use tenon_model::{Code, Diagnostic, Image, ToolResult};
+use tenon_model::{Code, Diagnostic, Image, ToolResult, Verdict};
 
 use crate::host::Roster;
+use crate::member::Signature;
 use crate::worker::{Answer, Done};
 
 /// The SDK's form of a result, for `ctx.callTool` and for tests.
@@ -27,6 +28,50 @@ pub(super) fn from_done(roster: &Roster, mut done: Done, is_declared: bool) -> R
     let was_cut = cut(&mut text, roster.runtime.limits.result_bytes);
     let images = done.images.into_iter().zip(done.blobs).map(|(mime_type, data)| image(mime_type, data));
     Ok(ToolResult { text, value: value.filter(|_| is_declared || !was_cut), images: images.collect::<Result<_, _>>()? })
+}
+
+/// The SDK's form of an outcome, for `tool_result` hooks.
+pub(super) fn shown(outcome: &Result<ToolResult, Diagnostic>) -> Value {
+    let ToolResult { text, value, images } = match outcome {
+        Ok(result) => result,
+        Err(problem) => return json!({ "text": problem.to_string(), "isError": true }),
+    };
+    let mut shown = json!({ "text": text, "isError": false });
+    if let Some(value) = value {
+        shown["value"] = value.clone();
+    }
+    if !images.is_empty() {
+        shown["images"] = json!(images);
+    }
+    shown
+}
+
+/// Makes the changes that `tool_result` hooks ask for. New text replaces the whole result, so that nothing of what it
+/// was to hide stays behind in a value or an image.
+pub(super) fn revise(
+    roster: &Roster,
+    signature: &Signature,
+    mut outcome: Result<ToolResult, Diagnostic>,
+    Verdict { text, context, .. }: Verdict,
+) -> Result<ToolResult, Diagnostic> {
+    if let Some(text) = text {
+        outcome = match outcome {
+            Ok(_) => {
+                let is_declared = |value: &Value| signature.output.is_some() && signature.check_output(value).is_ok();
+                Ok(ToolResult { value: serde_json::from_str(&text).ok().filter(is_declared), text, images: Vec::new() })
+            }
+            Err(Diagnostic { code, .. }) => {
+                Err(Diagnostic::error(code, text.strip_prefix(&format!("error[{code}]: ")).unwrap_or(&text)))
+            }
+        };
+    }
+    let text = match &mut outcome {
+        Ok(result) => &mut result.text,
+        Err(problem) => &mut problem.message,
+    };
+    text.extend(context.iter().flat_map(|context| ["\n\n", context]));
+    cut(text, roster.runtime.limits.result_bytes);
+    outcome
 }
 
 impl Roster {

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, FutureExt};
 use parking_lot::Mutex;
 use serde_json::Value;
-use tenon_model::limits::{NESTED_CALLS, NESTED_CALLS_UNDER_WAY};
+use tenon_model::limits::NESTED_CALLS_UNDER_WAY;
 use tenon_model::protocol::{CallContext, Progress, Request, Target, ToWorker};
 use tenon_model::{Code, Diagnostic, Effect, Grant, Problems};
 use tokio::sync::SemaphorePermit;
@@ -15,7 +15,7 @@ use crate::Host;
 use crate::host::Roster;
 use crate::member::Member;
 use crate::state::Access;
-use crate::worker::{Answer, Deadline, Done, Service, Worker, cancelled};
+use crate::worker::{Answer, Deadline, Done, Service, Worker};
 
 pub(crate) struct Scope<'a> {
     pub(crate) host: &'a Host,
@@ -24,7 +24,8 @@ pub(crate) struct Scope<'a> {
     pub(crate) caller: &'a Caller,
     pub(crate) work: Work,
     pub(crate) access: Access,
-    deadline: Mutex<Deadline>,
+    /// With the time that had gone into waiting for a person when it was set.
+    deadline: Mutex<(Deadline, Duration)>,
 }
 
 /// What kind of work a call is.
@@ -48,6 +49,10 @@ impl Work {
         Self { what, limit: roster.runtime.limits.hook_deadline, effect: Effect::Write }
     }
 
+    pub(crate) fn at_least(self, limit: Duration) -> Self {
+        Self { limit: self.limit.max(limit), ..self }
+    }
+
     fn deadline(&self) -> Deadline {
         Deadline::after(self.limit, self.what, "look for an endless loop or wait, or have it do less at a time")
     }
@@ -62,7 +67,7 @@ impl<'a> Scope<'a> {
             caller,
             work,
             access: Access::default(),
-            deadline: work.deadline().into(),
+            deadline: (work.deadline(), Duration::ZERO).into(),
         }
     }
 
@@ -71,14 +76,14 @@ impl<'a> Scope<'a> {
         if self.caller.depth > 0 {
             return Ok(None);
         }
-        self.caller.cancel.run_until_cancelled(self.member.pool.place()).await.ok_or_else(cancelled)
+        self.caller.unless_cancelled(self.member.pool.place()).await
     }
 
     /// The time spent waiting for a turn, or for a worker to load, is not the call's own.
     pub(crate) fn start_clock(&self) -> Deadline {
-        let mut current = self.deadline.lock();
-        *current = self.work.deadline();
-        *current
+        let deadline = self.work.deadline();
+        *self.deadline.lock() = (deadline, self.caller.family.waited());
+        deadline
     }
 
     /// Runs a job that is no transaction, though it may open some.
@@ -90,7 +95,7 @@ impl<'a> Scope<'a> {
     pub(crate) async fn run_on(&self, worker: &mut Worker, target: Target, input: Value) -> Result<Done, Diagnostic> {
         let context = CallContext {
             session: self.caller.session.clone(),
-            run_id: None,
+            run_id: self.caller.run_id.clone().filter(|id| !id.is_empty()),
             workspace: self.roster.workspace.path().to_string_lossy().into_owned(),
             config: self.member.config.clone(),
             clock_offset: self.roster.clock_offset(),
@@ -121,6 +126,10 @@ impl<'a> Scope<'a> {
             Request::Asset { path } => self.asset(&path),
             Request::Fetch(fetch) => self.fetch(fetch, blob).await,
             Request::Run(run) => self.run(run, blob.unwrap_or_default()).await,
+            Request::Complete { system, messages } => self.complete(&system, messages).await,
+            Request::Messages {} => self.messages().await,
+            Request::Ask { question, choices } => self.ask(question, choices).await,
+            Request::Notify { text, tone } => self.notify(text, tone),
             Request::CallTool { name, input } => self.call_tool(name, input).await,
             _ => {
                 Err(Diagnostic::error(Code::NotGranted, "only a test can do that")
@@ -133,14 +142,15 @@ impl<'a> Scope<'a> {
         // The grant is for the tool, by whichever of its spellings it is called.
         let name = self.host.tool(&name).map_or(name, |tool| tool.name.clone());
         self.member.grants.require(&Grant::Call(name.clone()))?;
-        let too_many =
-            |message: String| Diagnostic::error(Code::Limit, message).help("look for tools that call each other");
-        if self.caller.depth == NESTED_CALLS {
-            return Err(too_many(format!("calls are nested over the limit of {NESTED_CALLS} deep")));
+        if self.caller.is_judging {
+            return Err(Diagnostic::error(Code::Invalid, "a hook about a tool call cannot call a tool")
+                .help("use ctx.run or ctx.files, which answer to grants alone"));
         }
-        let crowded = |_| too_many(format!("nested calls are over the limit of {NESTED_CALLS_UNDER_WAY} at a time"));
-        let _counted = self.caller.nested.try_acquire().map_err(crowded)?;
-        let inner = Caller { depth: self.caller.depth + 1, progress: None, ..self.caller.clone() };
+        let inner = self.caller.nested()?;
+        let _counted = self.caller.family.nested.try_acquire().map_err(|_| {
+            let message = format!("nested calls are over the limit of {NESTED_CALLS_UNDER_WAY} at a time");
+            Diagnostic::error(Code::Limit, message).help("look for tools that call each other")
+        })?;
         Ok(tool_reply(self.host.call(&name, input, &inner).await))
     }
 }
@@ -152,7 +162,8 @@ impl Service for Scope<'_> {
     }
 
     fn deadline(&self) -> Deadline {
-        let own = *self.deadline.lock();
+        let (mut own, waited_before) = *self.deadline.lock();
+        own.at += self.caller.family.waited().saturating_sub(waited_before);
         self.access.deadline().filter(|held| held.at < own.at).unwrap_or(own)
     }
 

@@ -2,6 +2,7 @@
 //! effect.
 
 mod asset;
+mod conversation;
 mod environment;
 mod files;
 mod net;

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, FutureExt};
 use serde_json::Value;
+use tenon_model::limits::LOAD_DEADLINE;
 use tenon_model::protocol::{CapabilityUse, Frame, Request, Role, ToWorker};
-use tenon_model::{Code, Contract, Diagnostic, ExtensionId, Grants, Problems, RelativePath};
+use tenon_model::{Code, Contract, Diagnostic, ExtensionId, Grants, Offer, Problems, RelativePath};
 use tenon_package::{Build, BuildCache, Package, Sources};
 use tokio_util::sync::CancellationToken;
 
@@ -65,12 +66,10 @@ impl Runtime {
                 (build, is_complete)
             }
         };
-        problems.extend(build.contract.name_problems().0);
-        let main = package.manifest.main.as_ref().map(|(_, named_at)| named_at);
-        problems
-            .extend(build.contract.scope_problems(&package.manifest.capabilities).into_iter().map(|it| it.at(main)));
+        let extension = Extension { package: package.into(), build: build.into() };
+        problems.extend(extension.offer().problems());
         problems.sort();
-        Ok(Examined { extension: Extension { package: package.into(), build: build.into() }, is_complete, problems })
+        Ok(Examined { extension, is_complete, problems })
     }
 
     async fn build(&self, package: &Package, sources: &Sources) -> Result<Build, Problems> {
@@ -102,7 +101,12 @@ impl Extension {
 
     /// All that it asks for.
     pub fn requested(&self) -> Grants {
-        self.contract().requested(&self.package.manifest.capabilities)
+        self.offer().requested()
+    }
+
+    #[doc(hidden)]
+    pub fn offer(&self) -> Offer<'_> {
+        Offer { contract: self.contract(), manifest: &self.package.manifest, guidance: &self.package.guidance }
     }
 
     #[doc(hidden)]
@@ -150,7 +154,11 @@ impl Service for Loading {
 }
 
 fn schema_problems(contract: &Contract) -> Vec<Diagnostic> {
+    let deadline = Deadline::after(LOAD_DEADLINE, "compiling the schemas", "use fewer schemas, or simpler patterns");
     let flaw = |what: String, schema: &Value| {
+        if deadline.at < tokio::time::Instant::now() {
+            return Some(deadline.overrun());
+        }
         let message = format!("the schema of {what} is not valid: {}", Schema::new(schema.clone()).flaw()?);
         Some(
             Diagnostic::error(Code::Schema, message).help("mend that keyword; a $ref may only point inside its schema"),

@@ -8,7 +8,7 @@ use tenon_store::{Snapshot, Transaction};
 use tokio::sync::{Mutex, MutexGuard};
 
 use crate::call::Scope;
-use crate::worker::{Deadline, Done, Worker, cancelled};
+use crate::worker::{Deadline, Done, Worker};
 
 #[derive(Default)]
 pub(crate) struct Access {
@@ -47,9 +47,13 @@ impl Access {
     }
 
     fn hold(&self, slot: &mut Option<Open>, open: Open, is_the_job: bool) {
-        let help = "do less in it: it holds the lock on the extension's state";
+        let (what, help) = match open {
+            Open::Write(_) => ("the transaction", "do less in it: it holds the lock on the extension's state"),
+            Open::Read(_) => ("reading the state", "look for an endless loop, or read less"),
+            Open::Nothing => ("a batch of rows", "look for an endless loop, or do less for each row"),
+        };
         let is_timed = is_the_job || matches!(open, Open::Write(_));
-        let deadline = is_timed.then(|| Deadline::after(TRANSACTION_DEADLINE, "the transaction", help).at_once());
+        let deadline = is_timed.then(|| Deadline::after(TRANSACTION_DEADLINE, what, help).at_once());
         (*slot, *self.terms.lock()) = (Some(open), Some(Terms { deadline, is_the_job }));
     }
 
@@ -63,7 +67,7 @@ impl Scope<'_> {
     /// Waits for the lock, for as long as the call may take. Take it only with a worker at hand.
     pub(crate) async fn lock(&self) -> Result<Transaction, Diagnostic> {
         let waiting = tokio::time::timeout(self.roster.runtime.limits.tool_deadline, self.host.write(self.member));
-        self.caller.cancel.run_until_cancelled(waiting).await.ok_or_else(cancelled)?.map_err(|_| {
+        self.caller.unless_cancelled(waiting).await?.map_err(|_| {
             Diagnostic::error(
                 Code::Deadline,
                 format!("another process keeps the state of {} locked", self.member.extension.id()),
@@ -110,8 +114,15 @@ impl Scope<'_> {
         if transaction.has_written() {
             self.member.state_version().into_iter().for_each(|version| transaction.set_version(version));
             self.caller.session.iter().for_each(|session| transaction.touch(session));
+            self.host.start_cursor(self.member, &mut transaction).await?;
         }
-        transaction.commit().await
+        let has_sends = transaction.has_sends();
+        transaction.commit().await?;
+        // At once, so that `onlyIfIdle` speaks of now. The commit stands either way, and reconciling tries again.
+        if has_sends && let Err(problem) = Box::pin(self.host.deliver_sends(self.member)).await {
+            self.host.report(problem);
+        }
+        Ok(())
     }
 
     pub(super) async fn begin(&self, write: bool) -> Result<(), Diagnostic> {

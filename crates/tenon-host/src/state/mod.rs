@@ -9,10 +9,11 @@ mod requests;
 mod rewrite;
 mod transfer;
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use tenon_model::{Code, Diagnostic, Grant, StateScope};
+use tenon_model::{Code, Diagnostic, Grant, Message, StateScope};
 use tenon_package::Home;
 use tenon_store::{Millis, Snapshot, Space, State, Transaction};
 
@@ -29,6 +30,8 @@ pub(crate) struct Spaces {
     pub(crate) project: Space,
     project_states: Space,
     user_states: Space,
+    /// The places of the members that have deferred a command in this process.
+    deferring: parking_lot::Mutex<HashSet<usize>>,
 }
 
 /// An extension that is loaded from a folder keeps its state apart from that of an installed copy.
@@ -39,11 +42,12 @@ impl Spaces {
         let project = home.space_of(workspace)?;
         let project_states = Space::open(project.join(LOADED_FROM_A_FOLDER));
         let user_states = Space::open(home.user_space().join(LOADED_FROM_A_FOLDER));
-        Ok(Self { project: Space::open(project), project_states, user_states })
+        Ok(Self { project: Space::open(project), project_states, user_states, deferring: Default::default() })
     }
 
     fn in_memory() -> Result<Self, Diagnostic> {
-        Space::in_memory().map(|it| Self { project_states: it.clone(), user_states: it.clone(), project: it })
+        let (project, deferring) = (Space::in_memory()?, Default::default());
+        Ok(Self { project_states: project.clone(), user_states: project.clone(), project, deferring })
     }
 }
 
@@ -99,8 +103,21 @@ impl Host {
         if member.has_state { self.read(member).await.map(drop) } else { Ok(()) }
     }
 
+    /// Where the sessions and their runs are stored.
+    #[doc(hidden)]
+    pub fn sessions(&self) -> Result<&Space, Diagnostic> {
+        Ok(&self.0.spaces()?.project)
+    }
+
+    /// A session's conversation, from its last summary on.
+    pub async fn messages(&self, session: &str) -> Result<Vec<Message>, Diagnostic> {
+        let stored = self.sessions()?.context(session).await?;
+        stored.iter().map(|message| serde_json::from_slice(message).map_err(requests::damaged)).collect()
+    }
+
     /// Makes the session one that attention items can sit on.
-    pub(crate) async fn name_session(&self, session: Option<&str>) -> Result<(), Diagnostic> {
+    #[doc(hidden)]
+    pub async fn name_session(&self, session: Option<&str>) -> Result<(), Diagnostic> {
         match session.filter(|_| self.0.has_state) {
             Some(session) => self.0.spaces()?.project.name_session(session).await,
             None => Ok(()),

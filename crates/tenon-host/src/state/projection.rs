@@ -17,7 +17,7 @@ pub struct ProjectionWatcher {
     session: String,
     changes: Changes,
     /// How far the state had come before the last reading, and what that gave.
-    last: Option<(Mark, Result<Projection, Diagnostic>)>,
+    last: Option<Result<(Mark, Projection), Diagnostic>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -84,17 +84,24 @@ impl ProjectionWatcher {
             if self.last.is_some() {
                 self.changes.changed().await;
             }
-            let snapshot = self.host.0.state(self.host.member(&self.extension)?)?.read().await?;
-            let mark = snapshot.mark();
-            if matches!(&self.last, Some((before, Ok(_))) if !snapshot.touched_since(&self.session, *before)) {
-                continue;
-            }
-            drop(snapshot);
-            let projection = self.host.projection(&self.extension, &self.session).await;
-            if self.last.replace((mark, projection.clone())).is_none_or(|(_, before)| before != projection) {
-                return projection;
+            let Some(reading) = self.read().await.transpose() else { continue };
+            let shown = |reading: Result<(Mark, Projection), Diagnostic>| reading.map(|(_, projection)| projection);
+            let (before, now) = (self.last.replace(reading.clone()).map(shown), shown(reading));
+            if before.as_ref() != Some(&now) {
+                return now;
             }
         }
+    }
+
+    /// `None` if no commit has touched the session since the last reading.
+    async fn read(&self) -> Result<Option<(Mark, Projection)>, Diagnostic> {
+        let snapshot = self.host.0.state(self.host.member(&self.extension)?)?.read().await?;
+        if matches!(&self.last, Some(Ok((before, _))) if !snapshot.touched_since(&self.session, *before)) {
+            return Ok(None);
+        }
+        let mark = snapshot.mark();
+        drop(snapshot);
+        Ok(Some((mark, self.host.projection(&self.extension, &self.session).await?)))
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use tenon_model::protocol::{Checked, Entry, Selection, StateRequest};
 use tenon_model::{Code, Diagnostic, Grant};
-use tenon_store::{Attention, Deferred, Key, Millis, Query, Snapshot, Timer, Transaction};
+use tenon_store::{Attention, Deferred, Key, Millis, Prompt, Query, Snapshot, Timer, Transaction};
 
 use super::access::Open;
 use crate::call::Scope;
@@ -84,7 +84,12 @@ impl Scope<'_> {
                 let input = self.member.command(&command)?.1.input.admit(Checked::Input, input)?;
                 let deferred =
                     Deferred { command, input: Some(to_bytes(&input)), session: self.caller.session.clone() };
+                self.roster.spaces()?.deferring.lock().insert(self.member.place);
                 Answer::json(transaction.defer(&deferred).await?)
+            }
+            StateRequest::Send { session, text, request_id, only_if_idle } => {
+                grants.require(&Grant::Send)?;
+                Answer::json(transaction.send(&Prompt { session, request_id, text, only_if_idle }).await?)
             }
             StateRequest::Observe { session } => {
                 transaction.touch(&session);

@@ -7,7 +7,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tenon_model::limits::{self, MIB};
 use tenon_model::{Code, Diagnostic, Digest};
-use tenon_store::{Attention, Deferred, Millis, Receipt, Scan, Timer};
+use tenon_store::{Attention, Deferred, Millis, Prompt, Receipt, Scan, Timer};
 
 use super::requests::from_bytes;
 use super::rewrite::{BATCH_BYTES, BATCH_ROWS, Rewrite};
@@ -54,6 +54,12 @@ enum Line {
         result: Json,
         at: Millis,
     },
+    Send {
+        session: String,
+        request_id: String,
+        text: String,
+        only_if_idle: bool,
+    },
     /// Without it, a file that was cut between two lines would pass for a whole one.
     End {},
 }
@@ -96,6 +102,9 @@ impl Host {
         each!(scan_receipts(), Receipt { request_id, fingerprint, result, at } => {
             Line::Receipt { request_id, fingerprint, result: raw(result)?, at }
         });
+        each!(scan_sends(), Prompt { session, request_id, text, only_if_idle } => {
+            Line::Send { session, request_id, text, only_if_idle }
+        });
         write_line(out, &Line::End {})?;
         out.flush().map_err(unwritten).map(|()| rows)
     }
@@ -109,7 +118,10 @@ impl Host {
     /// earlier version are migrated, and all are validated. If anything is wrong, nothing changes.
     pub async fn import_state(&self, extension: &str, source: &mut dyn BufRead) -> Result<u64, Diagnostic> {
         let member = self.member(extension)?;
-        member.grants.require(&member.state_grant())?;
+        // One that has only timers or attention items never asked for the grant.
+        if member.extension.contract().state.is_some() || !member.has_state {
+            member.grants.require(&member.state_grant())?;
+        }
         let own = member.state_version().unwrap_or(1);
         let mut lines = Lines { source, text: Vec::new(), number: 0 };
         let from = lines.header(extension)?;
@@ -117,7 +129,7 @@ impl Host {
             return Err(super::too_old(member, "the export", from, own));
         }
         let mut rewrite = Rewrite::begin(self, member).await?;
-        if rewrite.transaction.version().is_some() {
+        if rewrite.transaction.version().is_some() || rewrite.transaction.bytes() > 0 {
             rewrite.transaction.backup("import").await?;
         }
         rewrite.transaction.clear_records().await?;
@@ -166,6 +178,9 @@ impl Host {
                 }
                 Line::Receipt { request_id, fingerprint, result, at } => {
                     transaction.record_receipt(&Receipt { request_id, fingerprint, result: bytes(result), at }).await?;
+                }
+                Line::Send { session, request_id, text, only_if_idle } => {
+                    transaction.send(&Prompt { session, request_id, text, only_if_idle }).await?;
                 }
                 Line::End {} if lines.next::<Value>()?.is_some() => {
                     return Err(unfit("the file goes on after its end".to_owned()));

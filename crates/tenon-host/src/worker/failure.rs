@@ -39,7 +39,8 @@ pub(super) fn nonsense(why: impl Display) -> Diagnostic {
 }
 
 fn exception(Thrown { name, message, stack, at, code, help }: Thrown) -> Diagnostic {
-    let message = if name == "Error" && !message.is_empty() { message } else { format!("{name}: {message}") };
+    let is_plain = name == "Error" && !message.is_empty();
+    let message = if is_plain { message } else { format!("{name}: {message}") };
     let frames: Vec<&str> = stack.iter().flat_map(|stack| stack.lines()).map(str::trim).collect();
     let problem = Diagnostic::error(code.unwrap_or(Code::Exception), message).at(&at).detail(frames.join("\n"));
     Diagnostic { help, ..problem }

@@ -101,7 +101,11 @@ impl Worker {
             let alarm = stopping.as_ref().map_or(deadline.at, |(at, _)| *at);
             let received = tokio::select! {
                 biased;
-                () = tokio::time::sleep_until(alarm) => Err(deadline.overrun()),
+                () = tokio::time::sleep_until(alarm) => match stopping.is_none() && service.deadline().at > alarm {
+                    // A person is being asked, here or in a call below this one.
+                    true => continue,
+                    false => Err(deadline.overrun()),
+                },
                 () = cancel.cancelled(), if stopping.is_none() => Err(cancelled()),
                 Some(finished) = under_way.next() => {
                     if let Ok((id, answer)) = finished {

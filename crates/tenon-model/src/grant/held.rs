@@ -73,14 +73,28 @@ impl Grants {
         self.secret_hosts.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// One line for each thing that a person approves. A secret has one for each of its hosts.
+    /// One line for each thing that a person approves. A secret has one for each of its hosts, and each part that is
+    /// cut out of a grant has one that starts with `-`.
     pub fn terms(&self) -> BTreeSet<String> {
         let secrets = self
             .secret_hosts
             .iter()
             .filter(|(name, _)| self.allows(&Grant::Secret((*name).clone())))
             .flat_map(|(name, hosts)| hosts.iter().map(move |host| format!("secret:{name}@{host}")));
-        self.held().map(Grant::to_string).chain(secrets).collect()
+        let cut_out = self.denials.iter().filter_map(|denial| match denial {
+            Denial::Grant(part) if self.held().any(|grant| overlaps(grant, part)) => Some(format!("-{part}")),
+            _ => None,
+        });
+        self.held().map(Grant::to_string).chain(secrets).chain(cut_out).collect()
+    }
+
+    /// Whether these grants allow nothing that those with the `approved` terms did not.
+    pub fn are_within(&self, approved: &BTreeSet<String>) -> bool {
+        let granted: Vec<Grant> = approved.iter().filter_map(|term| term.parse().ok()).collect();
+        let is_covered = |term: &String| term.parse().is_ok_and(|it| granted.iter().any(|grant| grant.covers(&it)));
+        let mut cut_out = approved.iter().filter_map(|term| term.strip_prefix('-')?.parse::<Grant>().ok());
+        self.terms().iter().all(|term| term.starts_with('-') || approved.contains(term) || is_covered(term))
+            && cut_out.all(|part| self.is_denied(&part) || !self.held().any(|grant| overlaps(grant, &part)))
     }
 
     pub fn allows(&self, needed: &Grant) -> bool {
@@ -125,6 +139,12 @@ impl Grants {
             (Denial::Grant(denied), _) => denied.covers(needed),
         })
     }
+}
+
+fn overlaps(grant: &Grant, denied: &Grant) -> bool {
+    grant.covers(denied)
+        || matches!((grant, denied), (Grant::Read(path) | Grant::Write(path), Grant::Read(part)) if part.contains(path))
+        || (grant.kind() == denied.kind() && denied.covers(grant))
 }
 
 impl FromStr for Denial {

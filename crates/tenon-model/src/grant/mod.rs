@@ -11,7 +11,7 @@ pub use endpoint::Endpoint;
 pub use held::{Denial, Grants};
 pub use path::{PROTECTED_NAMES, RelativePath};
 
-use crate::{Code, Diagnostic, did_you_mean};
+use crate::{Code, Diagnostic, HookName, did_you_mean};
 
 /// A right that is held, or one that an operation needs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -22,7 +22,12 @@ pub enum Grant {
     UserState,
     Projection,
     Timers,
+    Settled,
+    Prompt,
+    Files,
+    Provider,
     Start,
+    Hook(HookName),
     Read(RelativePath),
     Write(RelativePath),
     Run(String),
@@ -44,8 +49,19 @@ impl Grant {
     pub const SWITCHES: [Grant; 7] =
         [Self::Model, Self::Messages, Self::Send, Self::Attention, Self::Approve, Self::Rewrite, Self::Unconfined];
     /// The grants that follow from what a package defines.
-    const IMPLIED: [Grant; 7] =
-        [Self::Tools, Self::Commands, Self::State, Self::UserState, Self::Projection, Self::Timers, Self::Start];
+    const IMPLIED: [Grant; 11] = [
+        Self::Tools,
+        Self::Commands,
+        Self::State,
+        Self::UserState,
+        Self::Projection,
+        Self::Timers,
+        Self::Settled,
+        Self::Prompt,
+        Self::Files,
+        Self::Provider,
+        Self::Start,
+    ];
     const SCOPED_KINDS: [&str; 7] = ["read", "write", "run", "net", "env", "secret", "call"];
 
     /// Reads `scope` as a path, a program, a host or a name, whichever that kind of grant takes.
@@ -61,6 +77,7 @@ impl Grant {
             "net" => scope.parse().map(Self::Net),
             "env" => variable_name(scope).map(Self::Env),
             "secret" => variable_name(scope).map(Self::Secret),
+            "hook" => scope.parse().map(Self::Hook),
             "call" => Ok(Self::Call(scope.to_owned())),
             _ => Err(unknown(&format!("{kind}:{scope}"))),
         }
@@ -74,7 +91,11 @@ impl Grant {
             Self::State | Self::UserState => "state",
             Self::Projection => "projection",
             Self::Timers => "timers",
-            Self::Start => "hook",
+            Self::Settled => "settled",
+            Self::Prompt => "prompt",
+            Self::Files => "files",
+            Self::Provider => "provider",
+            Self::Start | Self::Hook(_) => "hook",
             Self::Read(_) => "read",
             Self::Write(_) => "write",
             Self::Run(_) => "run",
@@ -97,6 +118,7 @@ impl Grant {
         match self {
             Self::Read(path) | Self::Write(path) => Some(path.to_string()),
             Self::Net(endpoint) => Some(endpoint.to_string()),
+            Self::Hook(hook) => Some(hook.to_string()),
             Self::UserState => Some("user".to_owned()),
             Self::Start => Some("start".to_owned()),
             Self::Run(name) | Self::Env(name) | Self::Secret(name) | Self::Call(name) => Some(name.clone()),
@@ -124,6 +146,7 @@ impl Grant {
     pub fn as_request(&self) -> Option<String> {
         match (self, self.scope()) {
             (Self::Secret(name), _) => Some(format!("secrets.{name} = [\"its.host\"]")),
+            (Self::Hook(_), _) => None,
             _ if Self::IMPLIED.contains(self) => None,
             (_, Some(scope)) => Some(format!("{} = [{scope:?}]", self.kind())),
             (_, None) => Some(format!("{} = true", self.kind())),

@@ -1,6 +1,7 @@
 //! The points in a run at which an extension has a say, and which tool calls a hook wants to hear of.
 
 mod action;
+mod verdict;
 
 use std::fmt;
 use std::str::FromStr;
@@ -9,6 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 pub use self::action::{Action, Acts, Kind};
+pub use self::verdict::{KnownMessage, RunLimits, Verdict};
 use crate::{Code, Diagnostic, did_you_mean};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

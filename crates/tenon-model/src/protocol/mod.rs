@@ -15,7 +15,9 @@ use serde_json::Value;
 pub use frame::{Frame, FrameError, LENGTH_BYTES, body_length};
 pub use request::{Fetch, Fetched, ImportKind, Ran, Request, Run, ToolReply};
 pub use state::{Entry, Selection, StateRequest};
-pub use testing::{CannedProgram, CannedResponse, HostOptions, RecordedRequest, StoredRows, TestCase, TestRequest};
+pub use testing::{
+    CannedProgram, CannedResponse, HostOptions, HostRequest, RecordedRequest, StoredRows, TestCase, TestRequest,
+};
 
 use crate::{Code, Diagnostic, Location};
 
@@ -106,6 +108,16 @@ pub enum Target {
     Stop,
     /// Takes a timer, in a transaction that the host has opened.
     Timer,
+    /// Takes a list of [`SettledRun`](crate::SettledRun), in a transaction that the host has opened.
+    Settled,
+    /// Takes the event of the handler at this place among the contract's hooks, and gives its verdict.
+    Hook(usize),
+    /// Gives the text of the prompt section with this name, or `null`.
+    Prompt(String),
+    /// Gives whether the tool with this name is offered, from a snapshot that the host has opened.
+    When(String),
+    /// Takes a request to the provider with this name, and gives a [`Reply`](crate::Reply).
+    Provider(String),
     /// Gives a [`Projection`](crate::Projection), from a snapshot that the host has opened.
     Projection,
     /// Takes a list of stored rows, and gives a list of [`Entry`].

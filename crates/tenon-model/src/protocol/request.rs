@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{StateRequest, TestRequest};
+use crate::{Message, Tone};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -55,6 +56,22 @@ pub enum Request {
     CallTool {
         name: String,
         input: Value,
+    },
+    /// Gives a [`Reply`](crate::Reply).
+    Complete {
+        system: String,
+        messages: Vec<Message>,
+    },
+    /// Gives the SDK's list of messages.
+    Messages {},
+    /// Gives a string, or `null`.
+    Ask {
+        question: String,
+        choices: Vec<String>,
+    },
+    Notify {
+        text: String,
+        tone: Option<Tone>,
     },
     State(StateRequest),
     Test(TestRequest),

@@ -52,6 +52,12 @@ pub enum StateRequest {
         command: String,
         input: Value,
     },
+    Send {
+        session: String,
+        text: String,
+        request_id: String,
+        only_if_idle: bool,
+    },
     Observe {
         session: String,
     },

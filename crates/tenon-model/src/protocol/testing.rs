@@ -19,47 +19,57 @@ pub struct TestCase {
 pub enum TestRequest {
     /// Gives `{host, contract}`: a number for the host, and the SDK's `TestHost.contract`.
     MemoryHost(Box<HostOptions>),
-    /// Gives a [`ToolReply`](super::ToolReply).
-    Call {
+    Host {
         host: usize,
         session: String,
+        request: HostRequest,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum HostRequest {
+    /// Gives a [`ToolReply`](super::ToolReply).
+    Call {
         tool: String,
         input: Value,
     },
     /// Gives the command's result.
     Command {
-        host: usize,
-        session: String,
         name: String,
         input: Value,
         request_id: Option<String>,
     },
+    Send {
+        text: String,
+        request_id: Option<String>,
+    },
+    /// Gives a [`SettledRun`](crate::SettledRun) with its text.
+    Settle {},
+    /// Gives the combined verdict, or `null`.
+    Hook {
+        name: String,
+        event: Value,
+    },
     /// Gives a [`Projection`](crate::Projection).
-    Projection {
-        host: usize,
-        session: String,
-    },
-    Attention {
-        host: usize,
-        session: String,
-    },
+    Projection {},
+    Attention {},
     /// Moves the clock, and then reconciles.
     Advance {
-        host: usize,
         milliseconds: u64,
     },
     /// Gives a list of [`RecordedRequest`].
-    Requests {
-        host: usize,
-    },
-    Restart {
-        host: usize,
-    },
+    Requests {},
+    Restart {},
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct HostOptions {
+    pub script: Vec<Value>,
+    pub approve: Option<bool>,
+    pub answers: Vec<String>,
+    pub context_tokens: Option<u64>,
     pub config: Option<Value>,
     pub deny: Vec<String>,
     pub extensions: Vec<String>,

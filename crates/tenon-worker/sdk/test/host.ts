@@ -1,12 +1,39 @@
 // `memoryHost`: a handle on a real host, which the test runner keeps until the test ends.
 
-import type { HostOptions, TestHost, TestSession } from "tenon/test";
+import type { Json } from "tenon";
+import type { HostOptions, Step, TestHost, TestSession } from "tenon/test";
 import { finite, milliseconds, optional, options, record, text, texts, whole, wrong } from "../arguments.ts";
 import { request } from "../job.ts";
 import * as native from "../native.js";
 import { toolResult, type ToolReply } from "../results.ts";
 
-const OPTIONS = ["config", "deny", "extensions", "files", "setup", "programs", "env", "http", "stored"] as const;
+const OPTIONS = [
+  "script",
+  "config",
+  "deny",
+  "extensions",
+  "files",
+  "setup",
+  "programs",
+  "env",
+  "http",
+  "approve",
+  "answers",
+  "contextTokens",
+  "stored",
+] as const;
+
+export function callTool(name: string, input: Json = {}): Step {
+  return { call: name, input };
+}
+
+export function echoSystemPrompt(): Step {
+  return { echo: "system" };
+}
+
+export function echoToolResult(): Step {
+  return { echo: "tool_result" };
+}
 
 export async function memoryHost(given?: HostOptions): Promise<TestHost> {
   const bodies: Uint8Array[] = [];
@@ -17,43 +44,56 @@ export async function memoryHost(given?: HostOptions): Promise<TestHost> {
     bodies,
   );
   const { host, contract } = reply.value;
+  const ask = asker(host, "default");
   return {
     contract,
     get requests(): TestHost["requests"] {
-      return native.ask<TestHost["requests"]>("the request", { test: { requests: { host } } }).value;
+      return native.ask<TestHost["requests"]>("the request", addressed(host, "default", { requests: {} })).value;
     },
     session: (id = "default") => newSession(host, text("the id of a session", id)),
-    restart: () => ask({ restart: { host } }),
-    reconcile: () => ask({ advance: { host, milliseconds: 0 } }),
-    advance: (ms) => ask({ advance: { host, milliseconds: ms === 0 ? 0 : milliseconds("the time to advance", ms) } }),
+    restart: () => ask({ restart: {} }),
+    reconcile: () => ask({ advance: { milliseconds: 0 } }),
+    advance: (ms) => ask({ advance: { milliseconds: ms === 0 ? 0 : milliseconds("the time to advance", ms) } }),
   };
 }
 
 function newSession(host: number, session: string): TestSession {
+  const ask = asker(host, session);
+  const idOf = (given: unknown): string | undefined =>
+    optional("`requestId`", options("a request", given, ["requestId"]).requestId, text);
   return {
     async call(tool, input = {}) {
-      const call = { host, session, tool: text("the name of the tool to call", tool), input };
-      return toolResult(await request<ToolReply>("the tool's input", { test: { call } }));
+      const call = { tool: text("the name of the tool to call", tool), input };
+      return toolResult(await request<ToolReply>("the tool's input", addressed(host, session, { call })));
     },
-    async command(name, input = {}, given) {
-      const requestId = optional("`requestId`", options("command", given, ["requestId"]).requestId, text);
-      return ask({ command: { host, session, name: text("the name of a command", name), input, requestId } });
-    },
-    projection: () => ask({ projection: { host, session } }),
-    attention: () => ask({ attention: { host, session } }),
+    command: async (name, input = {}, given) =>
+      ask({ command: { name: text("the name of a command", name), input, requestId: idOf(given) } }),
+    send: async (prompt, given) => ask({ send: { text: text("the prompt", prompt), requestId: idOf(given) } }),
+    settle: () => ask({ settle: {} }),
+    hook: async (name, event = {}) => (await ask<Json>({ hook: { name: text("the hook", name), event } })) ?? undefined,
+    projection: () => ask({ projection: {} }),
+    attention: () => ask({ attention: {} }),
   };
 }
 
-/** Makes a `TestRequest` of the protocol. */
-async function ask<T>(test: object): Promise<T> {
-  return (await request<T>("the request", { test })).value;
+/** Wraps a `HostRequest` of the protocol. */
+function addressed(host: number, session: string, asked: object): object {
+  return { test: { host: { host, session, request: asked } } };
+}
+
+function asker(host: number, session: string): <T>(asked: object) => Promise<T> {
+  return async <T>(asked: object) => (await request<T>("the request", addressed(host, session, asked))).value;
 }
 
 /** The protocol's `HostOptions`. Each canned body is added to `bodies`. */
 function hostOptions(given: unknown, bodies: Uint8Array[]): object {
-  const { config, deny, extensions, files, setup, programs, env, http, stored } = options("memoryHost", given, OPTIONS);
+  const { deny, extensions, files, setup, programs, env, http, stored, ...rest } = options("memoryHost", given, OPTIONS);
   return {
-    config,
+    config: rest.config,
+    approve: rest.approve,
+    script: optional("`script`", rest.script, list),
+    answers: optional("`answers`", rest.answers, texts),
+    contextTokens: optional("`contextTokens`", rest.contextTokens, whole),
     deny: optional("`deny`", deny, texts),
     extensions: optional("`extensions`", extensions, texts),
     files: table("files", files, text),

@@ -2,4 +2,4 @@
 
 export { test } from "./cases.ts";
 export { expect } from "./expect.ts";
-export { memoryHost } from "./host.ts";
+export { callTool, echoSystemPrompt, echoToolResult, memoryHost } from "./host.ts";

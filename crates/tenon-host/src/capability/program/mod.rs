@@ -36,6 +36,10 @@ impl Launch {
     pub(crate) fn new(argv: Vec<String>) -> Self {
         Self { argv, ..Self::default() }
     }
+
+    pub(crate) fn with_stdin(self, stdin: Vec<u8>) -> Self {
+        Self { stdin, ..self }
+    }
 }
 
 impl Host {

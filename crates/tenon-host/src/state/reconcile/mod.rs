@@ -1,17 +1,19 @@
 //! Does the work that transactions left for later. Any number of processes may do so at once.
 
 mod deferred;
+mod runs;
 mod timers;
 
 use std::convert::Infallible;
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::future::{OptionFuture, join_all};
 use tenon_model::{Code, Diagnostic, Grant, Problems};
-use tenon_store::Millis;
+use tenon_store::{Changes, Millis, Transaction};
 
-use super::health;
+use super::health::{self, Weight};
 use crate::Host;
+use crate::call::{Loan, Scope};
 use crate::member::Member;
 
 /// What was done.
@@ -20,6 +22,8 @@ use crate::member::Member;
 pub struct Reconciled {
     pub timers: u64,
     pub deferred: u64,
+    /// Settled runs, counted once for each extension that was given them.
+    pub settled: u64,
     pub problems: Problems,
 }
 
@@ -29,14 +33,19 @@ const MOST_ROUNDS: u64 = 2 * tenon_store::limits::TIMERS;
 const REST: Millis = 25;
 /// The pause where work is due and could not be done, for no fault of the extension's.
 const STUCK: Millis = 5000;
+/// Timers go by the wall clock, and a sleep does not count the time for which the machine is suspended.
+const LONGEST_SLEEP: Millis = 60_000;
 
 impl Host {
     /// Does all that is due, for every extension side by side.
     pub async fn reconcile(&self) -> Reconciled {
         let mut all = Reconciled::default();
-        for Reconciled { timers, deferred, problems } in join_all(self.with_later_work().map(|it| self.pass(it))).await
+        for Reconciled { timers, deferred, settled, problems } in
+            join_all(self.with_later_work().map(|it| self.pass(it))).await
         {
-            (all.timers, all.deferred) = (all.timers + timers, all.deferred + deferred);
+            all.timers += timers;
+            all.deferred += deferred;
+            all.settled += settled;
             all.problems.extend(problems.0);
         }
         all
@@ -49,7 +58,9 @@ impl Host {
             while done.deferred < MOST_ROUNDS && self.run_one_deferred(member, &mut done).await.unwrap_or(false) {}
             done.problems.0.into_iter().for_each(|problem| self.report(problem));
         };
-        join_all(self.with_later_work().map(run)).await;
+        // Only where this process has deferred, so that no call waits for the lock of an extension that it left alone.
+        let deferring = self.0.spaces.get().map(|spaces| spaces.deferring.lock().clone()).unwrap_or_default();
+        join_all(deferring.into_iter().map(|place| run(&self.0.members[place]))).await;
     }
 
     /// Reconciles whenever something comes due, and reports each failure. Between those moments it sleeps.
@@ -63,10 +74,13 @@ impl Host {
     }
 
     async fn keep_member(&self, member: &Member) {
-        let mut changes = match self.0.state(member) {
-            Ok(state) => state.due_changes(),
+        let watch = || Ok((self.0.state(member)?.due_changes(), self.sessions()?));
+        let (mut changes, sessions) = match watch() {
+            Ok(watched) => watched,
             Err(problem) => return self.report(problem),
         };
+        let mut runs = member.grants.allows(&Grant::Settled).then(|| sessions.run_changes());
+        self.follow(member).await.unwrap_or_else(|problem| self.report(problem));
         let mut reported = Vec::new();
         loop {
             // Looking costs a read. A pass may start a worker, which listing tools must not do.
@@ -74,19 +88,24 @@ impl Host {
                 let done = self.pass(member).await;
                 done.problems.0.iter().filter(|it| !reported.contains(*it)).for_each(|it| self.report(it.clone()));
                 reported = done.problems.0;
-                let is_stuck = done.timers + done.deferred == 0
+                let is_stuck = done.timers + done.deferred + done.settled == 0
                     && self.next_due(member).await.is_some_and(|it| it <= self.0.now());
                 tokio::time::sleep(milliseconds(if is_stuck { STUCK } else { REST })).await;
             }
-            let wait = self.next_due(member).await.map_or(Millis::MAX, |at| at - self.0.now());
-            let _ = tokio::time::timeout(milliseconds(wait), changes.changed()).await;
+            let wait = self.next_due(member).await.map_or(Millis::MAX, |at| (at - self.0.now()).min(LONGEST_SLEEP));
+            tokio::select! {
+                _ = tokio::time::timeout(milliseconds(wait), changes.changed()) => {}
+                Some(()) = OptionFuture::from(runs.as_mut().map(Changes::changed)) => {}
+            }
         }
     }
 
     /// When there is next something to do. `None` if nothing, or if the state cannot be read.
     async fn next_due(&self, member: &Member) -> Option<Millis> {
         let mut snapshot = self.0.state(member).ok()?.read().await.ok()?;
-        let due = snapshot.next_due().await.ok()??;
+        let has_sends = snapshot.has_sends() && member.grants.allows(&Grant::Send);
+        let is_waiting = has_sends || self.is_behind(member, &mut snapshot).await.ok()?;
+        let due = if is_waiting { self.0.now() } else { snapshot.next_due().await.ok()?? };
         match health::of(member, &mut snapshot).await.ok()? {
             Some(health) if health.stopped => None,
             health => Some(due.max(health.and_then(|health| health.retry_at).unwrap_or(due))),
@@ -94,13 +113,15 @@ impl Host {
     }
 
     async fn pass(&self, member: &Member) -> Reconciled {
-        let mut done = Reconciled::default();
-        let outcome = self.rounds(member, &mut done).await;
-        done.problems.keep(outcome.map_err(|problem| self.0.tidy(problem)));
+        let (mut done, _alone) = (Reconciled::default(), member.reconciling.lock().await);
+        for outcome in [self.rounds(member, &mut done).await, self.deliver_sends(member).await] {
+            done.problems.keep(outcome.map_err(|problem| self.0.tidy(problem)));
+        }
         done
     }
 
     async fn rounds(&self, member: &Member, done: &mut Reconciled) -> Result<(), Diagnostic> {
+        self.follow(member).await?;
         let failing = health::of(member, &mut self.read(member).await?).await?;
         if let Some((at, problem)) =
             failing.and_then(|it| Some((it.retry_at?, it.problem))).filter(|it| it.0 > self.0.now())
@@ -113,6 +134,8 @@ impl Host {
             done.problems.push(Diagnostic::warning(Code::Stopped, message).detail(problem));
             return Ok(());
         }
+        // No extension can make runs settle from in here, so this ends.
+        while self.deliver_settled(member, done).await? {}
         for _ in 0..MOST_ROUNDS {
             let fired = member.grants.allows(&Grant::Timers) && self.fire_one_timer(member, done).await?;
             if !(self.run_one_deferred(member, done).await? || fired) {
@@ -125,6 +148,19 @@ impl Host {
     /// Whether a timer or a deferred command is due. It takes no lock.
     async fn has_due_work(&self, member: &Member) -> Result<bool, Diagnostic> {
         Ok(self.0.state(member)?.read().await?.next_due().await?.is_some_and(|at| at <= self.0.now()))
+    }
+}
+
+impl<'a> Scope<'a> {
+    /// A worker, and then the lock. `None` if another process has failed at this work meanwhile, and begun a back-off.
+    async fn begin_later_work(&self) -> Result<Option<(Loan<'a>, Transaction)>, Diagnostic> {
+        let loan = match self.borrow_worker().await {
+            Ok(loan) => loan,
+            Err(problem) => return Err(self.host.record_failure(self.member, problem, Weight::Fault).await),
+        };
+        let mut transaction = self.lock().await?;
+        let retry_at = health::of(self.member, &mut transaction).await?.and_then(|health| health.retry_at);
+        Ok(retry_at.is_none_or(|at| at <= self.roster.now()).then_some((loan, transaction)))
     }
 }
 

@@ -8,7 +8,7 @@ use tenon_store::Timer;
 use super::Reconciled;
 use crate::call::{Scope, Work};
 use crate::member::Member;
-use crate::state::health::{self, Weight};
+use crate::state::health::Weight;
 use crate::state::requests::from_bytes;
 use crate::{Caller, Host};
 
@@ -20,16 +20,8 @@ impl Host {
         }
         let (caller, id) = (Caller::without_session(), member.extension.id());
         let scope = Scope::new(self, member, &caller, Work::call(&self.0, Effect::Write, None));
-        let mut loan = match scope.borrow_worker().await {
-            Ok(loan) => loan,
-            Err(problem) => return Err(self.record_failure(member, problem, Weight::Fault).await),
-        };
-        let (mut transaction, now) = (scope.lock().await?, self.0.now());
-        // Another process may have failed at it while this one waited for the lock.
-        if health::of(member, &mut transaction).await?.and_then(|it| it.retry_at).is_some_and(|at| at > now) {
-            return Ok(false);
-        }
-        let Some(timer) = transaction.take_due_timer(now).await? else { return Ok(false) };
+        let Some((mut loan, mut transaction)) = scope.begin_later_work().await? else { return Ok(false) };
+        let Some(timer) = transaction.take_due_timer(self.0.now()).await? else { return Ok(false) };
         let mut event = json!({ "key": timer.key, "at": timer.at });
         if let Some(payload) = &timer.payload {
             event["payload"] = from_bytes(payload)?;
@@ -54,6 +46,7 @@ impl Host {
     async fn drop_timer(&self, member: &Member, timer: &Timer) -> Result<(), Diagnostic> {
         let mut transaction = self.write(member).await?;
         if transaction.take_due_timer(timer.at).await?.as_ref() == Some(timer) {
+            transaction.clear_health().await?;
             transaction.commit().await?;
         }
         Ok(())

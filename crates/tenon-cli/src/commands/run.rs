@@ -1,0 +1,107 @@
+//! `tenon run`.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use tenon_agent::provider::Scripted;
+use tenon_agent::{Agent, Event, Model, Options};
+use tenon_host::Host;
+use tenon_model::limits::MIB;
+use tenon_model::{Code, Diagnostic, Problems, RunLimits};
+
+use crate::arguments::Run;
+use crate::input;
+use crate::output::{self, Output, Reply, count};
+
+pub(super) async fn run(
+    run: &Run,
+    host: &Host,
+    environment: BTreeMap<String, String>,
+    output: Output,
+) -> Result<Reply, Diagnostic> {
+    let model = match (&run.script, run.model.as_ref().or(environment.get("TENON_MODEL"))) {
+        (Some(script), _) => scripted(script)?,
+        (None, Some(name)) => Model::named(name, host, &environment)?,
+        (None, None) => {
+            let help = "pass --model PROVIDER/MODEL or set TENON_MODEL; --script FILE stands in for a model";
+            return Err(Diagnostic::error(Code::Usage, "no model is chosen").help(help));
+        }
+    };
+    let prompt = if run.prompt == "-" { input::stdin(MIB)? } else { run.prompt.clone() };
+    let mut options = Options::default();
+    options.limits = RunLimits { steps: run.max_steps, tokens: None };
+    options.context_tokens = environment.get("TENON_CONTEXT_TOKENS").and_then(|tokens| tokens.trim().parse().ok());
+    options.environment = environment;
+    options.on_event = if output.json { Arc::new(print_json) } else { Arc::new(narrator()) };
+    let (agent, cancel) = (Agent::new(host.clone(), model, options), super::on_interrupt());
+    let settled = tokio::select! {
+        biased;
+        settled = agent.prompt(&run.session.id, &prompt, run.request_id.as_deref(), &cancel) => settled,
+        never = host.keep_reconciling() => match never {},
+    };
+    agent.end_sessions().await;
+    Ok(Reply { problems: Problems(settled?.failure().into_iter().collect()), ..Reply::silent() })
+}
+
+fn scripted(path: &Path) -> Result<Model, Diagnostic> {
+    let text = std::fs::read_to_string(path).map_err(|error| Diagnostic::io("read", path, &error))?;
+    let steps = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
+        Diagnostic::error(Code::Model, format!("{} is not a JSON list: {error}", path.display()))
+            .help("write it as [{\"call\": \"tool\", \"input\": {}}, \"the answer\"]")
+    })?;
+    Ok(Model::new(Arc::new(Scripted::new(steps)?)))
+}
+
+/// The events that have no JSON are the ones that only a person needs.
+fn print_json(event: &Event<'_>) {
+    match (event, serde_json::to_string(event)) {
+        (Event::Retrying(problem), _) => output::report(&(*problem).clone().into_warning()),
+        (_, Ok(line)) => output::stream(&output::json_line(&line)),
+        (_, Err(_)) => {}
+    }
+}
+
+/// The model's words go to stdout as they come, and what it does goes to stderr.
+fn narrator() -> impl Fn(&Event<'_>) + Send + Sync {
+    let (is_mid_line, has_spoken) = (AtomicBool::new(false), AtomicBool::new(false));
+    move |event| {
+        if let Event::Text(text) = event {
+            if !text.is_empty() {
+                is_mid_line.store(!text.ends_with('\n'), Ordering::Relaxed);
+            }
+            return output::stream(text);
+        }
+        if is_mid_line.swap(false, Ordering::Relaxed) {
+            output::stream("\n");
+        }
+        let by = |specialist: &Option<&str>| specialist.map(|name| format!("{name}: ")).unwrap_or_default();
+        match event {
+            Event::Queued { prompt } => output::tell(&format!("An extension goes on with: {}\n", glimpse(prompt))),
+            Event::Retrying(problem) => output::report(&(*problem).clone().into_warning()),
+            Event::Message { .. } => has_spoken.store(true, Ordering::Relaxed),
+            Event::ToolCall { name, input, specialist, .. } => {
+                output::tell(&format!("-> {}{}\n", by(specialist), glimpse(&format!("{name} {input}"))));
+            }
+            Event::ToolResult { text, is_error: true, .. } => {
+                output::tell(&format!("   {}\n", text.replace('\n', "\n   ")))
+            }
+            Event::Compaction { messages, .. } => {
+                output::tell(&format!("A summary has replaced {}.\n", count(*messages, "message")))
+            }
+            // A repeated request runs nothing, and has only its first answer to show.
+            Event::Settled(settled) if !has_spoken.load(Ordering::Relaxed) && settled.failure().is_none() => {
+                output::stream(&format!("{}\n", settled.text.trim_end_matches('\n')));
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The start of a text, on one line.
+fn glimpse(text: &str) -> String {
+    const LONGEST: usize = 160;
+    let start = &text[..text.floor_char_boundary(LONGEST)];
+    format!("{}{}", start.replace('\n', " "), if start.len() < text.len() { "..." } else { "" })
+}

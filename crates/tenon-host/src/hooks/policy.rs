@@ -1,0 +1,110 @@
+//! Rules and `policy` hooks. Whatever goes wrong here, the call is denied.
+
+use serde_json::{Value, json};
+use tenon_model::protocol::Checked;
+use tenon_model::{Action, Diagnostic, ExtensionId, Grant, HookName, Kind, Rule, Ruling, Verdict};
+
+use crate::member::Member;
+use crate::worker::cancelled;
+use crate::{Caller, Host};
+
+/// What all guards together make of a call.
+pub(crate) struct Judgement<'a> {
+    /// With its input as they left it.
+    pub(crate) action: Action,
+    /// The strongest opinion, and whose it is.
+    pub(crate) ruling: Option<(Ruling, &'a ExtensionId)>,
+}
+
+impl Host {
+    pub(crate) async fn judge(&self, action: Action, caller: &Caller) -> Result<Judgement<'_>, Diagnostic> {
+        let mut judgement = Judgement { action, ruling: None };
+        if self.ask_guards(&mut judgement, true, caller).await {
+            // What was allowed is no longer what would run.
+            judgement.ruling.take_if(|(ruling, _)| *ruling == Ruling::Allow);
+            self.ask_guards(&mut judgement, false, caller).await;
+        }
+        if caller.cancel.is_cancelled() { Err(cancelled()) } else { Ok(judgement) }
+    }
+
+    /// One round, up to the first denial. Says whether the input was changed.
+    async fn ask_guards<'a>(&'a self, judgement: &mut Judgement<'a>, may_rewrite: bool, caller: &Caller) -> bool {
+        let mut is_rewritten = false;
+        for member in self.0.members.iter().filter(|member| member.grants.allows(&Grant::Hook(HookName::Policy))) {
+            let action = judgement.action.clone();
+            judgement.hear(member, blind_write(member, &action));
+            for rule in &member.extension.package().manifest.rules {
+                judgement.hear(member, rule.judge(&action));
+            }
+            for handler in member.handlers_of(HookName::Policy, Some(&action)) {
+                if matches!(judgement.ruling, Some((Ruling::Deny(_), _))) {
+                    return false;
+                }
+                let verdict = self.consult(member, handler, &json!(judgement.action), caller).await;
+                let heard = verdict.and_then(|Verdict { deny, ask, allow, input, .. }| {
+                    judgement
+                        .hear(member, deny.map(Ruling::Deny).or(ask.map(Ruling::Ask)).or(allow.map(|_| Ruling::Allow)));
+                    let Some(input) =
+                        input.map(Value::Object).filter(|it| may_rewrite && *it != judgement.action.input)
+                    else {
+                        return Ok(());
+                    };
+                    judgement.action = self.rewrite(member, &judgement.action, input, caller)?;
+                    is_rewritten = true;
+                    Ok(())
+                });
+                if let Err(problem) = heard {
+                    judgement.hear(member, Some(Ruling::Deny(format!("{}; {}", problem.message, member.way_round()))));
+                    self.report(problem);
+                }
+            }
+        }
+        is_rewritten
+    }
+
+    fn rewrite(&self, guard: &Member, action: &Action, input: Value, caller: &Caller) -> Result<Action, Diagnostic> {
+        let cannot =
+            |problem: Diagnostic| problem.within(format!("{} could not change the input", guard.extension.id()));
+        guard.grants.require(&Grant::Rewrite).map_err(cannot)?;
+        let Ok(found) = self.find_tool(&action.name) else { return Ok(Action { input, ..action.clone() }) };
+        let input = found.signature.input.admit(Checked::Input, input).map_err(cannot)?;
+        Ok(Action { id: action.id.clone(), ..self.action(found.tool, input, caller) })
+    }
+}
+
+impl<'a> Judgement<'a> {
+    pub(super) fn into_verdict(self, asked: &Action) -> Verdict {
+        let input = self.action.input.as_object().filter(|_| self.action.input != asked.input).cloned();
+        let verdict = Verdict { input, ..Verdict::default() };
+        match self.ruling {
+            Some((Ruling::Deny(reason), _)) => Verdict { deny: Some(reason), ..Verdict::default() },
+            Some((Ruling::Ask(reason), _)) => Verdict { ask: Some(reason), ..verdict },
+            Some((Ruling::Allow, _)) => Verdict { allow: Some(true), ..verdict },
+            None => verdict,
+        }
+    }
+
+    /// Of two equally strong opinions the first stands. Without `approve`, an allow is no opinion.
+    fn hear(&mut self, guard: &'a Member, ruling: Option<Ruling>) {
+        let strength = |ruling: &Ruling| match ruling {
+            Ruling::Allow => u8::from(guard.grants.allows(&Grant::Approve)),
+            Ruling::Ask(_) => 2,
+            Ruling::Deny(_) => 3,
+        };
+        let standing = self.ruling.as_ref().map_or(0, |(ruling, _)| strength(ruling));
+        if let Some(ruling) = ruling.filter(|ruling| strength(ruling) > standing) {
+            self.ruling = Some((ruling, guard.extension.id()));
+        }
+    }
+}
+
+/// A guard that watches writes cannot vouch for one whose paths it does not see.
+fn blind_write(guard: &Member, action: &Action) -> Option<Ruling> {
+    let watches = || {
+        guard.handlers_of(HookName::Policy, Some(action)).next().is_some()
+            || guard.extension.package().manifest.rules.iter().any(Rule::watches_writes)
+    };
+    let is_blind = action.kind == Kind::Write && action.paths.is_none();
+    (is_blind && watches())
+        .then(|| Ruling::Deny("it watches writes, and this call does not say what it writes".to_owned()))
+}

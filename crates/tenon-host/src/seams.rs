@@ -1,0 +1,67 @@
+//! What a host needs from whoever runs it: a person to ask, an agent behind a call, and tools written in Rust.
+
+use futures_util::future::BoxFuture;
+use serde_json::Value;
+use tenon_model::{Action, Diagnostic, ExtensionId, Message, Reply, Tone, Tool, ToolResult};
+
+use crate::{Caller, Host};
+
+/// The person at the other end. While they are asked, deadlines wait.
+pub trait Approver: Send + Sync {
+    /// Whether a call may run. `None` if nobody can answer, which is a denial.
+    fn approve<'a>(&'a self, question: Question<'a>) -> BoxFuture<'a, Option<bool>>;
+
+    /// `ctx.ask`. `None` if nobody can answer.
+    fn ask<'a>(
+        &'a self,
+        asker: &'a ExtensionId,
+        question: &'a str,
+        choices: &'a [String],
+    ) -> BoxFuture<'a, Option<String>>;
+
+    /// `ctx.notify`.
+    fn notify(&self, from: &ExtensionId, text: &str, tone: Option<Tone>);
+}
+
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Question<'a> {
+    /// Exactly what will run.
+    pub action: &'a Action,
+    /// Whose tool it is. `None` for a native one.
+    pub owner: Option<&'a ExtensionId>,
+    /// The guard that wants a person asked, and its reason. No standing answer may stand in for theirs.
+    pub guard: Option<(&'a ExtensionId, &'a str)>,
+}
+
+/// The agent that a call is made for.
+pub trait Agent: Send + Sync {
+    /// `ctx.complete`: one request to its model, with no tools.
+    fn complete<'a>(
+        &'a self,
+        system: &'a str,
+        messages: &'a [Message],
+        caller: &'a Caller,
+    ) -> BoxFuture<'a, Result<Reply, Diagnostic>>;
+
+    /// Has a specialist do a task, and gives its answer.
+    fn delegate<'a>(
+        &'a self,
+        specialist: &'a str,
+        task: &'a str,
+        caller: &'a Caller,
+    ) -> BoxFuture<'a, Result<String, Diagnostic>>;
+}
+
+/// A tool that runs in the host's own process, with its rights. Its calls take the same path as all others.
+pub trait NativeTool: Send + Sync {
+    fn tool(&self) -> &Tool;
+
+    /// The input is valid, and has its defaults. The future is dropped if the call is cancelled.
+    fn run<'a>(
+        &'a self,
+        input: Value,
+        host: &'a Host,
+        caller: &'a Caller,
+    ) -> BoxFuture<'a, Result<ToolResult, Diagnostic>>;
+}

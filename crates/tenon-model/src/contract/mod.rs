@@ -1,0 +1,145 @@
+//! The contract: all that an extension offers, as data.
+
+mod offer;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use self::offer::Offer;
+use crate::{Acts, HookName, Location, Match};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Contract {
+    pub tools: Vec<Tool>,
+    /// The JSON Schema of the extension's configuration.
+    pub config: Option<Value>,
+    pub commands: Vec<Command>,
+    pub state: Option<StateShape>,
+    /// The JSON Schema of the projection's value.
+    pub projection: Option<Value>,
+    /// Whether it has a handler for that hook.
+    pub start: bool,
+    pub timer: bool,
+    pub settled: bool,
+    /// Its handlers for the hooks of a run, in the order in which they run.
+    pub hooks: Vec<Hook>,
+    pub prompts: Vec<PromptSection>,
+    pub providers: Vec<ProviderOffer>,
+    /// The tools that have a `when`.
+    pub conditional_tools: Vec<String>,
+    /// Whether some of its tools stand in for the agent's own file tools.
+    pub files: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema, with an object at its root.
+    pub input: Value,
+    pub output: Option<Value>,
+    pub effect: Effect,
+    /// Other spellings that are accepted from a model, and never advertised.
+    pub aliases: Vec<String>,
+    pub timeout_ms: Option<u64>,
+    /// How guards see its calls.
+    #[serde(default)]
+    pub acts: Option<Acts>,
+    pub defined_at: Option<Location>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Effect {
+    Read,
+    #[default]
+    Write,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Command {
+    pub name: String,
+    pub description: String,
+    pub input: Value,
+    pub output: Option<Value>,
+    pub scope: CommandScope,
+    /// Whether it is one transaction from start to end.
+    pub transacts: bool,
+    /// The tool, among the contract's, that it is also offered as.
+    pub tool: Option<String>,
+    pub defined_at: Option<Location>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CommandScope {
+    Session,
+    Space,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StateShape {
+    pub version: u32,
+    pub scope: StateScope,
+    pub collections: BTreeMap<String, CollectionShape>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StateScope {
+    Space,
+    User,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CollectionShape {
+    /// A JSON Schema.
+    pub row: Value,
+    pub indexed: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hook {
+    pub on: HookName,
+    pub matcher: Match,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PromptSection {
+    pub name: String,
+    /// `None` if code makes it anew for each request.
+    pub text: Option<String>,
+    pub defined_at: Option<Location>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ProviderOffer {
+    pub name: String,
+    pub models: Vec<String>,
+    pub defined_at: Option<Location>,
+}
+
+impl Contract {
+    pub fn command(&self, name: &str) -> Option<&Command> {
+        self.commands.iter().find(|command| command.name == name)
+    }
+
+    /// The command that a tool stands for, if it stands for one.
+    pub fn command_behind(&self, tool: &str) -> Option<&Command> {
+        self.commands.iter().find(|command| command.tool.as_deref() == Some(tool))
+    }
+}
+
+impl Tool {
+    /// Its name, and then its aliases.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.name).chain(&self.aliases).map(String::as_str)
+    }
+}

@@ -1,0 +1,150 @@
+//! What a package offers as a whole: the grants that follow from it, what is wrong with it, and its public form.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::{Command, Contract, StateScope};
+use crate::{Code, Diagnostic, Grant, Grants, Guidance, HookName, Location, Manifest, tool_name};
+
+#[derive(Clone, Copy)]
+pub struct Offer<'a> {
+    pub contract: &'a Contract,
+    pub manifest: &'a Manifest,
+    pub guidance: &'a Guidance,
+}
+
+impl Offer<'_> {
+    /// All that it asks for: its manifest's capabilities, and the grants that follow from what it defines.
+    pub fn requested(&self) -> Grants {
+        let (contract, mut grants) = (self.contract, self.manifest.capabilities.clone());
+        let scope = contract.state.as_ref().map(|state| state.scope);
+        let implied = [
+            (!contract.tools.is_empty(), Grant::Tools),
+            (!contract.commands.is_empty(), Grant::Commands),
+            (scope == Some(StateScope::Space), Grant::State),
+            (scope == Some(StateScope::User), Grant::UserState),
+            (contract.projection.is_some(), Grant::Projection),
+            (!contract.prompts.is_empty() || !self.guidance.is_empty(), Grant::Prompt),
+            (contract.timer, Grant::Timers),
+            (contract.settled, Grant::Settled),
+            (contract.files, Grant::Files),
+            (!contract.providers.is_empty(), Grant::Provider),
+            (contract.start, Grant::Start),
+            (!self.manifest.rules.is_empty(), Grant::Hook(HookName::Policy)),
+        ];
+        let hooks = contract.hooks.iter().map(|it| it.on).chain(self.manifest.hooks.iter().map(|it| it.on));
+        let implied = implied.into_iter().filter_map(|(is_defined, grant)| is_defined.then_some(grant));
+        implied.chain(hooks.map(Grant::Hook)).for_each(|grant| grants.request(grant));
+        grants
+    }
+
+    /// All that can be told without compiling a schema.
+    pub fn problems(&self) -> Vec<Diagnostic> {
+        let contract = self.contract;
+        let mut problems = self.tool_problems();
+        problems.extend(word_problems("command", contract.commands.iter().map(|it| (&it.name, &it.defined_at))));
+        problems.extend(word_problems("prompt section", contract.prompts.iter().map(|it| (&it.name, &it.defined_at))));
+        problems.extend(word_problems("provider", contract.providers.iter().map(|it| (&it.name, &it.defined_at))));
+        problems.extend(self.scope_problems());
+        problems
+    }
+
+    /// The form that programs read, in `check --json` and in tests.
+    pub fn describe(&self, grants: &Grants) -> Value {
+        let Self { contract, guidance, .. } = self;
+        let tools = contract.tools.iter().map(|tool| {
+            json!({
+                "name": tool.name,
+                "description": tool.description,
+                "input": tool.input,
+                "output": tool.output,
+                "effect": tool.effect,
+                "aliases": tool.aliases,
+            })
+        });
+        let commands =
+            contract.commands.iter().map(|Command { name, description, input, output, scope, tool, .. }| {
+                json!({
+                    "name": name,
+                    "description": description,
+                    "input": input,
+                    "output": output,
+                    "scope": scope,
+                    "tool": tool,
+                })
+            });
+        let hooks = grants.requested().filter_map(|grant| match grant {
+            Grant::Timers => Some("timer"),
+            Grant::Settled => Some("settled"),
+            Grant::Start => Some("start"),
+            Grant::Hook(hook) => Some(hook.as_str()),
+            _ => None,
+        });
+        let mut capabilities: Vec<String> = grants.held().map(Grant::to_string).collect();
+        capabilities.sort();
+        json!({
+            "tools": tools.collect::<Value>(),
+            "commands": commands.collect::<Value>(),
+            "hooks": hooks.collect::<Value>(),
+            "prompts": contract.prompts.iter().map(|it| it.name.as_str()).collect::<Value>(),
+            "providers": contract.providers.iter().map(|it| it.name.as_str()).collect::<Value>(),
+            "skills": guidance.skills.iter().map(|it| it.name.as_str()).collect::<Value>(),
+            "agents": guidance.specialists.iter().map(|it| it.name.as_str()).collect::<Value>(),
+            "templates": guidance.templates.iter().map(|it| it.name.as_str()).collect::<Value>(),
+            "config": contract.config,
+            "state": contract.state,
+            "projection": contract.projection,
+            "capabilities": capabilities,
+        })
+    }
+
+    /// Applies the name gate, and finds names that are used twice and `acts` that would leave a guard blind.
+    fn tool_problems(&self) -> Vec<Diagnostic> {
+        let (mut problems, mut taken) = (Vec::new(), HashSet::new());
+        // The manifest's tools come last, and their `acts` were judged with it.
+        let in_code = self.contract.tools.len().saturating_sub(self.manifest.tools.len());
+        for (place, tool) in self.contract.tools.iter().enumerate() {
+            let clashes = tool.spellings().filter(|name| !taken.insert(*name)).map(|name| {
+                Diagnostic::error(Code::NameClash, format!("{name:?} is already the name or an alias of a tool"))
+                    .help("give each tool names of its own")
+            });
+            let blind = tool.acts.iter().filter(|_| place < in_code).flat_map(|acts| acts.problems(&tool.input));
+            let found = tool_name::judge(&tool.name).into_iter().chain(clashes).chain(blind);
+            problems.extend(found.map(|problem| problem.at(&tool.defined_at)));
+        }
+        problems
+    }
+
+    /// State of scope "user" belongs to no one project, and so has none of a project's sessions to reach.
+    fn scope_problems(&self) -> Vec<Diagnostic> {
+        if self.contract.state.as_ref().is_none_or(|state| state.scope != StateScope::User) {
+            return Vec::new();
+        }
+        let (requested, main) = (self.requested(), self.manifest.main.as_ref().map(|(_, named_at)| named_at));
+        let lacking = requested.held().filter(|grant| matches!(grant, Grant::Send | Grant::Attention | Grant::Settled));
+        let problems = lacking.map(|grant| {
+            Diagnostic::error(Code::StateSchema, format!("state of scope \"user\" goes without `{grant}`"))
+                .at(main)
+                .help("give the state the scope \"space\", or do without that")
+        });
+        problems.collect()
+    }
+}
+
+/// Judges names that people type, as in `/NAME`.
+fn word_problems<'a>(kind: &str, named: impl Iterator<Item = (&'a String, &'a Option<Location>)>) -> Vec<Diagnostic> {
+    let mut taken = HashSet::new();
+    let judge = |(name, at): (&'a String, &Option<Location>)| {
+        let is_word = name.len() <= 64
+            && name.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:".contains(c));
+        if !is_word {
+            let problem = Diagnostic::error(Code::Name, format!("{name:?} cannot name a {kind}"));
+            return Some(problem.at(at).help("use up to 64 letters, digits, _, -, . and :"));
+        }
+        let clash = Diagnostic::error(Code::NameClash, format!("{name:?} already names a {kind}"));
+        (!taken.insert(name)).then(|| clash.at(at).help("give each a name of its own"))
+    };
+    named.filter_map(judge).collect()
+}

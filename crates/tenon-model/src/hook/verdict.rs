@@ -1,0 +1,111 @@
+//! What a hook answers. Several answers combine into one of the same form.
+
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{Code, Diagnostic, HookName, Message, Reply};
+
+/// Which fields count depends on the hook. With none, it is no opinion.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub context: Option<String>,
+    pub block: Option<String>,
+    pub text: Option<String>,
+    pub stop: Option<String>,
+    pub limits: Option<RunLimits>,
+    pub messages: Option<Vec<KnownMessage>>,
+    pub tools: Option<Vec<String>>,
+    pub reply: Option<Reply>,
+    pub deny: Option<String>,
+    pub ask: Option<String>,
+    pub allow: Option<bool>,
+    pub input: Option<Map<String, Value>>,
+    /// `null` is a result like any other.
+    #[serde(default, deserialize_with = "present")]
+    pub result: Option<Value>,
+    pub accept: Option<bool>,
+    pub feedback: Option<String>,
+    pub summary: Option<String>,
+    pub cancel: Option<String>,
+}
+
+/// A message as extensions handle it. By its id, one that comes back gets again what they were not shown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct KnownMessage {
+    pub id: Option<String>,
+    #[serde(flatten)]
+    pub message: Message,
+}
+
+/// How far a run may go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct RunLimits {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub steps: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tokens: Option<u64>,
+}
+
+impl Verdict {
+    /// Refuses whatever is not one of this hook's verdicts: a guard that meant to object must not go unheard.
+    pub fn read(hook: HookName, value: Value) -> Result<Self, Diagnostic> {
+        let keys = keys(hook);
+        if value.is_null() || keys.is_empty() {
+            return Ok(Self::default());
+        }
+        let refuse = |why: String| {
+            Diagnostic::error(Code::HookFailed, format!("its verdict {why}"))
+                .help(format!("give nothing, or an object with {}", keys.join(" or ")))
+        };
+        let fields = value.as_object().ok_or_else(|| refuse("is not an object".to_owned()))?;
+        if let Some(key) = fields.keys().find(|key| !keys.contains(&key.as_str())) {
+            return Err(refuse(format!("has the key {key:?}")));
+        }
+        let verdict: Self =
+            serde_json::from_value(value).map_err(|error| refuse(format!("cannot be read: {error}")))?;
+        if verdict.allow == Some(false) || verdict.accept == Some(false) {
+            return Err(refuse("says false where only true has a meaning".to_owned()));
+        }
+        if let Some(messages) = &verdict.messages {
+            Message::check_pairs(messages.iter().map(|known| &known.message))?;
+        }
+        Ok(verdict)
+    }
+
+    /// As the SDK has it: only the fields that are set, and `null` for no opinion.
+    pub fn to_json(&self) -> Value {
+        let Ok(Value::Object(mut fields)) = serde_json::to_value(self) else { return Value::Null };
+        fields.retain(|key, value| !value.is_null() || (key == "result" && self.result.is_some()));
+        if fields.is_empty() { Value::Null } else { fields.into() }
+    }
+}
+
+impl RunLimits {
+    /// The lower of each.
+    pub fn min(self, other: Self) -> Self {
+        let lower = |ours: Option<u64>, theirs| ours.into_iter().chain(theirs).min();
+        Self { steps: lower(self.steps, other.steps), tokens: lower(self.tokens, other.tokens) }
+    }
+}
+
+fn keys(hook: HookName) -> &'static [&'static str] {
+    match hook {
+        HookName::SessionStart => &["context"],
+        HookName::SessionEnd | HookName::StepComplete => &[],
+        HookName::UserPrompt => &["block", "context"],
+        HookName::SystemPrompt => &["text"],
+        HookName::Budget => &["stop", "limits"],
+        HookName::PreStep => &["messages", "tools", "reply"],
+        HookName::Response => &["reply"],
+        HookName::Policy => &["deny", "ask", "allow", "input"],
+        HookName::ToolHandle => &["result"],
+        HookName::ToolResult => &["text", "context"],
+        HookName::Solver => &["accept", "feedback"],
+        HookName::Compaction => &["summary", "cancel"],
+    }
+}
+
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(deserializer).map(Some)
+}
