@@ -34,11 +34,14 @@ pub(super) struct Pooled {
     /// How many pages the log held after this connection's latest commit.
     pub logged_pages: Arc<AtomicI32>,
     file: FileId,
+    /// It keeps the whole file to itself, so it must not stay open.
+    is_alone: bool,
 }
 
 /// A device and an inode.
 type FileId = (u64, u64);
 
+const READ: &str = "BEGIN";
 const IDLE_CONNECTIONS: usize = 4;
 const CACHED_STATEMENTS: usize = 64;
 const FIRST_PAUSE: Duration = Duration::from_millis(1);
@@ -51,7 +54,7 @@ impl Database {
     }
 
     pub(super) async fn read(self: &Arc<Self>) -> Result<Link> {
-        let pooled = self.begin("BEGIN").await?;
+        let pooled = self.begin(READ).await?;
         Ok(Link::new(self.clone(), pooled, None))
     }
 
@@ -69,14 +72,14 @@ impl Database {
     /// Takes back a connection that is in no transaction.
     pub(super) fn give_back(&self, pooled: Pooled) {
         let mut idle = locked(&self.idle);
-        if idle.len() < IDLE_CONNECTIONS {
+        if idle.len() < IDLE_CONNECTIONS && !pooled.is_alone {
             idle.push(pooled);
         }
     }
 
     /// Gives `None` if there is no file.
     async fn begin(self: &Arc<Self>, statement: &str) -> Result<Option<Pooled>> {
-        let mut pause = FIRST_PAUSE;
+        let (mut pause, mut is_alone) = (FIRST_PAUSE, false);
         loop {
             let Some(file) = self.file_id()? else { return Ok(None) };
             let connected = match self.take_idle(file) {
@@ -84,7 +87,7 @@ impl Database {
                 None => {
                     // The first to connect after a crash reads the whole log.
                     let database = self.clone();
-                    off_thread(move || database.connect(file)).await?
+                    off_thread(move || database.connect(file, is_alone)).await?
                 }
             };
             let begun = connected.and_then(|pooled| {
@@ -97,6 +100,8 @@ impl Database {
                 Ok(pooled) => return Ok(Some(pooled)),
                 Err(Failure::Format(problem)) => return Err(problem),
                 Err(Failure::Sqlite(error)) if is_busy(&error) => tokio::time::sleep(pause).await,
+                // A full disk has no room for the log's shared index. A reader that is alone can keep it in memory.
+                Err(Failure::Sqlite(error)) if statement == READ && !is_alone && lacks_index(&error) => is_alone = true,
                 Err(Failure::Sqlite(error)) => return Err(explain(&error, &self.path)),
             }
             pause = LONGEST_PAUSE.min(pause * 2);
@@ -118,9 +123,12 @@ impl Database {
         idle.pop()
     }
 
-    fn connect(&self, file: FileId) -> Result<Pooled, Failure> {
+    fn connect(&self, file: FileId, is_alone: bool) -> Result<Pooled, Failure> {
         let mut connection = open(&self.path)?;
         connection.busy_timeout(Duration::ZERO)?;
+        if is_alone {
+            connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+        }
         let application_id: i32 = connection.pragma_query_value(None, "application_id", |row| row.get(0))?;
         if application_id != self.schema.application_id {
             return Err(Failure::Format(damaged(&self.path, "it is not the kind of file that Tenon keeps there")));
@@ -140,7 +148,7 @@ impl Database {
             noted.store(pages, Ordering::Relaxed);
             Ok(())
         }))?;
-        Ok(Pooled { connection, logged_pages, file })
+        Ok(Pooled { connection, logged_pages, file, is_alone })
     }
 
     fn check_format(&self, connection: &Connection) -> Result<(), Failure> {
@@ -169,6 +177,10 @@ impl Database {
             open(&draft).and_then(|draft| draft.execute_batch(&script)).map_err(|error| explain(&error, &self.path))
         })
     }
+}
+
+fn lacks_index(error: &rusqlite::Error) -> bool {
+    error.sqlite_error().is_some_and(|error| error.extended_code.get() == rusqlite::ffi::SQLITE_IOERR_SHMSIZE)
 }
 
 /// Opens a file that exists.
