@@ -23,7 +23,8 @@ pub fn json_for_terminal(json: &str) -> Cow<'_, str> {
 pub fn first_invisible(text: &str) -> Option<char> {
     // Scripts and emoji need joiners between their own characters. Beside ASCII they only hide something.
     let joins_ascii = |pair: (char, char)| pair.0.is_ascii() && matches!(pair.1, '\u{200c}' | '\u{200d}');
-    let is_hidden = |c: char| matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{3164}' | '\u{feff}' | '\u{e0000}'..='\u{e01ef}');
+    let is_blank = |c: char| matches!(c, '\u{ad}' | '\u{200b}' | '\u{2060}'..='\u{2064}' | '\u{3164}' | '\u{feff}');
+    let is_hidden = |c: char| is_blank(c) || matches!(c, '\u{e0000}'..='\u{e01ef}');
     let mut pairs = std::iter::once(' ').chain(text.chars()).zip(text.chars());
     pairs.find(|&(before, c)| (acts(c) && c != '\r') || is_hidden(c) || joins_ascii((before, c))).map(|(_, c)| c)
 }

@@ -83,7 +83,8 @@ export function defineState(what: string, given: unknown): State {
       throw mistake(`there is a migration to version ${to}, and the state's version is ${version}`, help);
     }
     const named = Object.entries(record(`the migrations to version ${to}`, steps));
-    return [Number(to), new Map(named.map(([name, step]) => [name, callable(`migration ${to}.${name}`, step)]))] as const;
+    const checked = named.map(([name, step]) => [name, callable(`migration ${to}.${name}`, step)] as const);
+    return [Number(to), new Map(checked)] as const;
   });
   const scope = oneOf("the state's scope", state.scope ?? "space", ["space", "user"]);
   return { version, scope, collections: new Map(collections), migrations };

@@ -51,7 +51,9 @@ export async function dispatch(target: Target, input: unknown, context: CallCont
   if ("hook" in target) return consult(known("such hook", definition.hooks[target.hook]), input, call);
   if ("provider" in target) return consult(named(definition.providers, target.provider), input, call);
   if ("prompt" in target) return { value: await named(definition.prompts, target.prompt).run(newContext(call)) };
-  if ("when" in target) return { value: Boolean(within(call, known("`when`", named(definition.tools, target.when).when))) };
+  if ("when" in target) {
+    return { value: Boolean(within(call, known("`when`", named(definition.tools, target.when).when))) };
+  }
   const { from, collection } = target.migrate;
   return { value: migrate(known("state", definition.state), from, collection, input as unknown[]) };
 }

@@ -1,6 +1,7 @@
 // Tools and commands as an author registers them: checked, and split into their contract and their code.
 
-import { callable, milliseconds, mistake, oneOf, optional, options, text, texts, type Callable } from "./arguments.ts";
+import { callable, milliseconds, mistake, oneOf, optional, options, text, texts } from "./arguments.ts";
+import type { Callable } from "./arguments.ts";
 import { KINDS } from "./hooks.ts";
 import * as native from "./native.js";
 import { shapeOf, type Shape } from "./schema.ts";

@@ -96,8 +96,8 @@ declare module "tenon" {
     /** Runs one of the extension's own commands after the commit, at least once. That is how a timer does I/O. */
     defer(command: string, input?: Json): void;
     /**
-     * Queues a prompt, once per session and request id. With `onlyIfIdle` it is dropped if the session has a run, active
-     * or queued. Needs `send`.
+     * Queues a prompt, once per session and request id. With `onlyIfIdle` it is dropped if the session has a run,
+     * active or queued. Needs `send`.
      */
     send(session: string, text: string, options: { requestId: string; onlyIfIdle?: boolean }): void;
     /** Has another session's projection read again after the commit. The caller's own is anyway. */

@@ -75,7 +75,8 @@ function transaction(call: Call, ask: Ask): Transaction {
   const timers: Transaction["timers"] = {
     set(key, given) {
       const { at, payload } = options("timers.set", given, ["at", "payload"]);
-      ask({ setTimer: { key: text("a timer's key", key), at: finite("`at`, in milliseconds since 1970,", at), payload } });
+      const timer = { key: text("a timer's key", key), at: finite("`at`, in milliseconds since 1970,", at), payload };
+      ask({ setTimer: timer });
     },
     cancel: (key) => ask<boolean>({ cancelTimer: { key: text("a timer's key", key) } }).value,
   };
@@ -95,7 +96,7 @@ function transaction(call: Call, ask: Ask): Transaction {
     state,
     timers,
     attention,
-    defer: (command: unknown, input: unknown = {}) => void ask({ defer: { command: text("a command", command), input } }),
+    defer: (name: unknown, input: unknown = {}) => void ask({ defer: { command: text("a command", name), input } }),
     send(session: unknown, prompt: unknown, given: unknown): void {
       const { requestId, onlyIfIdle } = options("send", given, ["requestId", "onlyIfIdle"]);
       const to = { session: text("the session to send to", session), requestId: text("`requestId`", requestId) };

@@ -67,6 +67,10 @@ impl Verdict {
         if verdict.allow == Some(false) || verdict.accept == Some(false) {
             return Err(refuse("says false where only true has a meaning".to_owned()));
         }
+        // Providers refuse an empty message, and an empty summary would be all that is left of the conversation.
+        if verdict.feedback.iter().chain(&verdict.summary).any(|text| text.trim().is_empty()) {
+            return Err(refuse("has an empty text".to_owned()));
+        }
         if let Some(messages) = &verdict.messages {
             Message::check_pairs(messages.iter().map(|known| &known.message))?;
         }

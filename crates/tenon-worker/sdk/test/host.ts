@@ -87,7 +87,7 @@ function asker(host: number, session: string): <T>(asked: object) => Promise<T> 
 
 /** The protocol's `HostOptions`. Each canned body is added to `bodies`. */
 function hostOptions(given: unknown, bodies: Uint8Array[]): object {
-  const { deny, extensions, files, setup, programs, env, http, stored, ...rest } = options("memoryHost", given, OPTIONS);
+  const { deny, extensions, files, setup, programs, env, http, ...rest } = options("memoryHost", given, OPTIONS);
   return {
     config: rest.config,
     approve: rest.approve,
@@ -101,7 +101,7 @@ function hostOptions(given: unknown, bodies: Uint8Array[]): object {
     programs: table("programs", programs, cannedProgram),
     env: table("env", env, text),
     http: table("http", http, (what, response) => cannedResponse(what, response, bodies)),
-    stored: optional("`stored`", stored, storedRows),
+    stored: optional("`stored`", rest.stored, storedRows),
   };
 }
 

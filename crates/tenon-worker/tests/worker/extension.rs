@@ -60,7 +60,7 @@ fn the_contract_holds_all_that_was_registered() {
             "type": "object", "properties": {"limit": {"type": "integer", "default": 5}}, "additionalProperties": false,
         },
     });
-    assert_eq!(json!(contract), expected);
+    assert_eq!(contract, serde_json::from_value(expected).unwrap());
 }
 
 #[test]
@@ -97,7 +97,10 @@ fn the_default_export_must_be_an_extension() {
     let thrown = load("defineExtension();").1.thrown();
     assert_eq!((place(&thrown), &*thrown.message), ("src/index.ts:2".into(), "src/index.ts has no default export"));
     assert!(load("export default defineExtension;").1.thrown().message.ends_with("but it is a function"));
-    assert_eq!(load("export default defineExtension();").1.value(), json!({"tools": []}));
+    assert_eq!(
+        serde_json::from_value::<Contract>(load("export default defineExtension();").1.value()).unwrap(),
+        Contract::default()
+    );
 }
 
 #[test]

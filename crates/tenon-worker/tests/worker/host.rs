@@ -59,7 +59,12 @@ impl Host {
     pub(crate) fn on(socket: UnixStream) -> Self {
         // A worker that hangs fails its test, and does not hold up the rest.
         socket.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
-        let context = CallContext { session: Some("default".into()), workspace: "/project".into(), config: json!({}), ..CallContext::default() };
+        let context = CallContext {
+            session: Some("default".into()),
+            workspace: "/project".into(),
+            config: json!({}),
+            ..CallContext::default()
+        };
         Self { socket, context, logs: Vec::new(), sources: Vec::new() }
     }
 

@@ -110,7 +110,7 @@ fn a_misused_expectation_never_passes() {
         ("expect(Promise.resolve(false)).toBeTruthy();", "was given a promise"),
         ("expect(async () => {}).not.toThrow();", "cannot wait for an async function"),
         ("expect(undefined).not.toContain('a');", "must be a string or a list"),
-        ("await memoryHost({ script: [] });", "memoryHost has no option `script`"),
+        ("await memoryHost({ scripts: [] });", "memoryHost has no option `scripts`"),
         ("await memoryHost({ files: { a: 1 } });", "files[\"a\"] must be a string"),
         ("await memoryHost({ setup: ['git init'] });", "each command of `setup` must be a list of strings"),
     ] {
@@ -135,6 +135,7 @@ fn memory_host_is_a_handle_on_the_runners_host() {
     let options = json!({
         "config": {"a": 1}, "deny": [], "extensions": [], "files": {}, "setup": [], "env": {},
         "programs": {"git": {"code": 0, "stdout": "main", "stderr": ""}},
+        "script": [], "approve": null, "answers": [], "contextTokens": null, "stored": null,
         "http": {
             "GET a": {"status": 200, "headers": {}, "body": 0},
             "GET b": {"status": 404, "headers": {}, "body": 1},
@@ -145,9 +146,10 @@ fn memory_host_is_a_handle_on_the_runners_host() {
     let bodies =
         host.serve(json!({"test": {"memoryHost": options}}), json!({"host": 7, "contract": {"tools": []}}), &[]);
     assert_eq!(bodies, [&b"text"[..], b"\0", b"[1]", b"null"]);
-    let call = json!({"test": {"call": {"host": 7, "session": "default", "tool": "greet", "input": {}}}});
+    let to_host = |request| json!({"test": {"host": {"host": 7, "session": "default", "request": request}}});
+    let call = to_host(json!({"call": {"tool": "greet", "input": {}}}));
     host.serve(call, json!({"text": "hello", "isError": false, "images": []}), &[]);
-    host.serve(json!({"test": {"requests": {"host": 7}}}), json!([]), &[]);
-    host.serve(json!({"test": {"restart": {"host": 7}}}), json!(null), &[]);
+    host.serve(to_host(json!({"requests": {}})), json!([]), &[]);
+    host.serve(to_host(json!({"restart": {}})), json!(null), &[]);
     assert_eq!(host.ending().value(), 3);
 }
