@@ -3,6 +3,8 @@ import { collection, defineExtension, refuse, s } from "tenon";
 const Bookmark = s.object({ session: s.string(), url: s.string(), title: s.string() });
 const Link = s.string({ description: "The link's address.", format: "uri", maxLength: 1000 });
 const MOST_SHOWN = 100;
+/** A prompt section that is over 16 KiB is left out, and a character can take three bytes. */
+const PROMPT_CHARACTERS = 5000;
 
 const bookmarks = defineExtension({
   state: {
@@ -29,6 +31,19 @@ bookmarks.command("remove", {
   transact({ url }, tx) {
     if (!tx.state.bookmarks.delete([tx.session, url])) refuse("not_found", `${url} is not bookmarked.`);
   },
+});
+
+// It is read before each request, so the model knows the links even after the conversation has been compacted.
+bookmarks.prompt("bookmarks", (ctx) => {
+  const kept = ctx.read((db) => db.state.bookmarks.page({ index: db.session, limit: MOST_SHOWN }));
+  if (kept.length === 0) return undefined;
+  let section = "Links bookmarked in this session:";
+  for (const { url, title } of kept) {
+    const line = title === url ? `\n- ${url}` : `\n- ${url} (${title})`;
+    if (section.length + line.length > PROMPT_CHARACTERS) return `${section}\n- and more`;
+    section += line;
+  }
+  return section;
 });
 
 bookmarks.projection({

@@ -1,4 +1,4 @@
-import { expect, memoryHost, test } from "tenon/test";
+import { echoSystemPrompt, expect, memoryHost, test } from "tenon/test";
 
 const url = "https://example.com/guide";
 
@@ -29,4 +29,16 @@ test("adds once for one request id", async () => {
   await session.command("remove", { url });
   expect(await session.command("add", { url }, { requestId: "first" })).toEqual({ count: 1 });
   expect((await session.projection()).value).toMatchObject({ count: 0 });
+});
+
+test("tells the model of the links, as many as fit", async () => {
+  const session = (await memoryHost({ script: Array(3).fill(echoSystemPrompt()) })).session();
+  const systemPrompt = () => session.send("Hello.").then(async () => (await session.settle()).text);
+  expect(await systemPrompt()).not.toContain("bookmarked");
+
+  await session.command("add", { url, title: "Guide" });
+  expect(await systemPrompt()).toContain(`- ${url} (Guide)`);
+
+  for (let page = 0; page < 20; page++) await session.command("add", { url: `${url}/${page}/${"x".repeat(900)}` });
+  expect(await systemPrompt()).toContain("- and more");
 });
