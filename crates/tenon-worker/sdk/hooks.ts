@@ -1,6 +1,6 @@
 // What an extension adds to a run, as an author registers it: hooks, prompt sections and providers.
 
-import { callable, mistake, oneOf, optional, options, text, texts, type Callable } from "./arguments.ts";
+import { callable, mistake, oneOf, optional, options, text, texts, wrong, type Callable } from "./arguments.ts";
 import * as native from "./native.js";
 
 /** A contribution's entry in the contract, and its code. */
@@ -37,7 +37,19 @@ export function defineHook(name: string, match: unknown, handler: unknown): Cont
     kinds: optional("`kinds`", kinds, texts)?.map((kind) => oneOf("each of `kinds`", kind, KINDS)),
     failClosed: Boolean(failClosed),
   };
-  return { name, contract: { on: name, matcher }, run: callable(`the handler of \`${name}\``, handler) };
+  const run = callable(`the handler of \`${name}\``, handler);
+  const isOfRun = RUN_HOOKS.some((hook) => hook === name);
+  return { name, contract: { on: name, matcher }, run: isOfRun ? givingVerdict(name, run) : run };
+}
+
+function givingVerdict(name: string, handler: Callable): Callable {
+  return async (event, ctx) => {
+    const given = await handler(event, ctx);
+    if (given === undefined || given === null || name === "session_end" || name === "step_complete") return undefined;
+    // In JSON an `Error`, a `Map` or a function would come to nothing, and a guard's objection would go unheard.
+    if (Object.prototype.toString.call(given) === "[object Object]") return given;
+    throw wrong("its verdict", "nothing or a plain object (not an Error, a Map or the like)", given);
+  };
 }
 
 export function defineSection(givenName: unknown, section: unknown): Contribution {

@@ -25,6 +25,10 @@ impl Host {
     /// A handler that fails is reported and skipped, or else its failure is the verdict. Only a cancellation, and the
     /// failures that fail a tool call, are errors.
     pub async fn fire(&self, hook: HookName, event: Value, caller: &Caller) -> Result<Verdict, Diagnostic> {
+        if !event.is_object() {
+            return Err(Diagnostic::error(Code::Invalid, format!("the event of {hook} is not an object"))
+                .help("give it the fields that the hook's handlers get, or {}"));
+        }
         if !hook.takes_match() {
             return self.consult_all(hook, None, || event, caller).await;
         }

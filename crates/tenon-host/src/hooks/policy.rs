@@ -4,9 +4,12 @@ use serde_json::{Value, json};
 use tenon_model::protocol::Checked;
 use tenon_model::{Action, Diagnostic, ExtensionId, Grant, HookName, Kind, Rule, Ruling, Verdict};
 
+use super::Handler;
 use crate::member::Member;
 use crate::worker::cancelled;
 use crate::{Caller, Host};
+
+const TOO_LATE: &str = "it would change the input that another guard gave, and input is judged again only once";
 
 /// What all guards together make of a call.
 pub(crate) struct Judgement<'a> {
@@ -19,17 +22,23 @@ pub(crate) struct Judgement<'a> {
 impl Host {
     pub(crate) async fn judge(&self, action: Action, caller: &Caller) -> Result<Judgement<'_>, Diagnostic> {
         let mut judgement = Judgement { action, ruling: None };
-        if self.ask_guards(&mut judgement, true, caller).await {
+        let rewriters = self.ask_guards(&mut judgement, &[], caller).await;
+        if !rewriters.is_empty() && !judgement.is_denial() {
             // What was allowed is no longer what would run.
             judgement.ruling.take_if(|(ruling, _)| *ruling == Ruling::Allow);
-            self.ask_guards(&mut judgement, false, caller).await;
+            self.ask_guards(&mut judgement, &rewriters, caller).await;
         }
         if caller.cancel.is_cancelled() { Err(cancelled()) } else { Ok(judgement) }
     }
 
-    /// One round, up to the first denial. Says whether the input was changed.
-    async fn ask_guards<'a>(&'a self, judgement: &mut Judgement<'a>, may_rewrite: bool, caller: &Caller) -> bool {
-        let mut is_rewritten = false;
+    /// One round, up to the first denial. Gives the handlers that changed the input: the `earlier` of the second round.
+    async fn ask_guards<'a>(
+        &'a self,
+        judgement: &mut Judgement<'a>,
+        earlier: &[&Handler],
+        caller: &Caller,
+    ) -> Vec<&'a Handler> {
+        let mut rewriters = Vec::new();
         for member in self.0.members.iter().filter(|member| member.grants.allows(&Grant::Hook(HookName::Policy))) {
             let action = judgement.action.clone();
             judgement.hear(member, blind_write(member, &action));
@@ -37,20 +46,23 @@ impl Host {
                 judgement.hear(member, rule.judge(&action));
             }
             for handler in member.handlers_of(HookName::Policy, Some(&action)) {
-                if matches!(judgement.ruling, Some((Ruling::Deny(_), _))) {
-                    return false;
+                if judgement.is_denial() {
+                    return rewriters;
                 }
                 let verdict = self.consult(member, handler, &json!(judgement.action), caller).await;
                 let heard = verdict.and_then(|Verdict { deny, ask, allow, input, .. }| {
                     judgement
                         .hear(member, deny.map(Ruling::Deny).or(ask.map(Ruling::Ask)).or(allow.map(|_| Ruling::Allow)));
-                    let Some(input) =
-                        input.map(Value::Object).filter(|it| may_rewrite && *it != judgement.action.input)
-                    else {
-                        return Ok(());
-                    };
-                    judgement.action = self.rewrite(member, &judgement.action, input, caller)?;
-                    is_rewritten = true;
+                    // One that adds to every input has had its way, and would add to this one again.
+                    let has_had_its_way = earlier.iter().any(|it| std::ptr::eq(*it, handler));
+                    match input.map(Value::Object).filter(|it| !has_had_its_way && *it != judgement.action.input) {
+                        Some(input) if earlier.is_empty() => {
+                            judgement.action = self.rewrite(member, &judgement.action, input, caller)?;
+                            rewriters.push(handler);
+                        }
+                        Some(_) => judgement.hear(member, Some(Ruling::Deny(TOO_LATE.to_owned()))),
+                        None => {}
+                    }
                     Ok(())
                 });
                 if let Err(problem) = heard {
@@ -59,7 +71,7 @@ impl Host {
                 }
             }
         }
-        is_rewritten
+        rewriters
     }
 
     fn rewrite(&self, guard: &Member, action: &Action, input: Value, caller: &Caller) -> Result<Action, Diagnostic> {
@@ -84,6 +96,10 @@ impl<'a> Judgement<'a> {
         }
     }
 
+    fn is_denial(&self) -> bool {
+        matches!(self.ruling, Some((Ruling::Deny(_), _)))
+    }
+
     /// Of two equally strong opinions the first stands. Without `approve`, an allow is no opinion.
     fn hear(&mut self, guard: &'a Member, ruling: Option<Ruling>) {
         let strength = |ruling: &Ruling| match ruling {
@@ -100,9 +116,10 @@ impl<'a> Judgement<'a> {
 
 /// A guard that watches writes cannot vouch for one whose paths it does not see.
 fn blind_write(guard: &Member, action: &Action) -> Option<Ruling> {
+    let could_object = |rule: &Rule| rule.watches_writes() && rule.judge(action).is_some();
     let watches = || {
         guard.handlers_of(HookName::Policy, Some(action)).next().is_some()
-            || guard.extension.package().manifest.rules.iter().any(Rule::watches_writes)
+            || guard.extension.package().manifest.rules.iter().any(could_object)
     };
     let is_blind = action.kind == Kind::Write && action.paths.is_none();
     (is_blind && watches())

@@ -61,11 +61,14 @@ impl Host {
     }
 
     /// Where a path leads. After a link, `..` means one thing to the system and another to a tool that tidies the path
-    /// first, and a guard has to see both.
+    /// first, and a guard has to see both. Last comes the name as it was given, since `.env` may itself be a link.
     fn places(&self, path: &str) -> Vec<String> {
         let workspace = self.0.workspace.path();
         let written = workspace.join(path);
-        let mut places = vec![walk(&written, MOST_LINKS), walk(&walk(&written, 0), MOST_LINKS)];
+        let tidy = walk(&written, 0);
+        let mut places = vec![walk(&written, MOST_LINKS), walk(&tidy, MOST_LINKS)];
+        // A name outside the workspace may be only another way into it.
+        places.extend(Some(tidy).filter(|tidy| tidy.starts_with(workspace)));
         places.dedup();
         let shown = |place: &PathBuf| match place.strip_prefix(workspace).unwrap_or(place).to_string_lossy() {
             inside if inside.is_empty() => ".".to_owned(),

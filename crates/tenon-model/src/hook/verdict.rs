@@ -62,6 +62,10 @@ impl Verdict {
         if let Some(key) = fields.keys().find(|key| !keys.contains(&key.as_str())) {
             return Err(refuse(format!("has the key {key:?}")));
         }
+        let reply = fields.get("reply").and_then(Value::as_object);
+        if reply.is_some_and(|reply| !reply.contains_key("text") && !reply.contains_key("toolCalls")) {
+            return Err(refuse("has a reply with neither text nor toolCalls".to_owned()));
+        }
         let verdict: Self =
             serde_json::from_value(value).map_err(|error| refuse(format!("cannot be read: {error}")))?;
         if verdict.allow == Some(false) || verdict.accept == Some(false) {
