@@ -83,7 +83,12 @@ impl Agent {
             self.emit(&Event::Settled(&settled));
             return Ok(settled);
         }
-        self.run_queue(&mut tenure, Some(&admitted.id), cancel).await?.ok_or_else(|| no_run(session))
+        let last = self.run_queue(&mut tenure, Some(&admitted.id), cancel).await;
+        // Cancelled while it waited behind another, it must not start when the session is next used.
+        if cancel.is_cancelled() {
+            self.0.host.sessions()?.withdraw(&admitted.id).await?;
+        }
+        last?.ok_or_else(|| no_run(session))
     }
 
     /// Queues a prompt for [`Self::settle`], once per request id.
@@ -207,7 +212,11 @@ impl Settled {
 
     /// Why it did not complete, if it did not.
     pub fn failure(&self) -> Option<Diagnostic> {
-        let recorded = || Diagnostic::error(Code::RunStopped, self.text.as_str());
+        let recorded = || {
+            let why = if self.text.is_empty() { "it was cancelled before it began" } else { &self.text };
+            Diagnostic::error(Code::RunStopped, format!("the run {} did not complete: {why}", self.run.id))
+                .help("to try again, give the prompt a new request id")
+        };
         (self.run.outcome != Outcome::Completed).then(|| self.problem.clone().unwrap_or_else(recorded))
     }
 }

@@ -31,6 +31,8 @@ pub(crate) struct Shared {
 struct Tally {
     /// Those that have finished.
     steps: u64,
+    /// Those that have begun. A step that delegates does not finish before the specialist's do.
+    begun: u64,
     usage: Usage,
     limits: RunLimits,
     /// The ids that have been made up for tool calls.

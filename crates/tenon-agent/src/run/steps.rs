@@ -89,11 +89,16 @@ impl<'a> Thread<'a, '_> {
         self.run.tally.lock().limits = limits;
         let tokens = tally.usage.input_tokens.saturating_add(tally.usage.output_tokens);
         let spent = |limit: Option<u64>, used: u64, unit: &str| {
-            limit.filter(|limit| used >= *limit).map(|limit| format!("it has reached its limit of {limit} {unit}"))
+            let limit = limit.filter(|limit| used >= *limit)?;
+            Some(format!("it has reached its limit of {limit} {unit}{}", if limit == 1 { "" } else { "s" }))
         };
-        match verdict.stop.or(spent(limits.steps, tally.steps, "steps")).or(spent(limits.tokens, tokens, "tokens")) {
+        match verdict.stop.or(spent(limits.steps, tally.begun, "step")).or(spent(limits.tokens, tokens, "token")) {
             Some(reason) => Err(Diagnostic::error(Code::RunStopped, format!("the run was stopped: {reason}"))),
-            None => Ok(tally.steps + 1),
+            None => {
+                let mut tally = self.run.tally.lock();
+                tally.begun += 1;
+                Ok(tally.begun)
+            }
         }
     }
 

@@ -80,9 +80,9 @@ impl MemoryHost {
                 tool_reply(outcome)
             }
             HostRequest::Command { name, input, request_id } => {
-                let value = host.command(id, &name, input, request_id.as_deref(), caller).await?;
+                let outcome = host.command(id, &name, input, request_id.as_deref(), caller).await;
                 host.run_deferred().await;
-                Answer::json(value)
+                Answer::json(outcome?)
             }
             HostRequest::Send { text, request_id } => {
                 Answer::json(agent.send(session, &text, request_id.as_deref()).await?)

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 
 use tenon_agent::provider::Scripted;
 use tenon_agent::{Agent, Event, Model, Options};
@@ -34,7 +34,8 @@ pub(super) async fn run(
     options.limits = RunLimits { steps: run.max_steps, tokens: None };
     options.context_tokens = environment.get("TENON_CONTEXT_TOKENS").and_then(|tokens| tokens.trim().parse().ok());
     options.environment = environment;
-    options.on_event = if output.json { Arc::new(print_json) } else { Arc::new(narrator()) };
+    options.on_event =
+        if output.json { Arc::new(with_failures(print_json)) } else { Arc::new(with_failures(narrator())) };
     let (agent, cancel) = (Agent::new(host.clone(), model, options), super::on_interrupt());
     let settled = tokio::select! {
         biased;
@@ -52,6 +53,18 @@ fn scripted(path: &Path) -> Result<Model, Diagnostic> {
             .help("write it as [{\"call\": \"tool\", \"input\": {}}, \"the answer\"]")
     })?;
     Ok(Model::new(Arc::new(Scripted::new(steps)?)))
+}
+
+/// The last run's failure is the command's own. That of an earlier run is told as the next one starts.
+fn with_failures(show: impl Fn(&Event<'_>) + Send + Sync) -> impl Fn(&Event<'_>) + Send + Sync {
+    let untold = Mutex::new(None::<Diagnostic>);
+    move |event| {
+        let failure = if let Event::Settled(settled) = event { settled.failure() } else { None };
+        if let Some(earlier) = untold.lock().ok().and_then(|mut untold| std::mem::replace(&mut *untold, failure)) {
+            output::report(&earlier.into_warning());
+        }
+        show(event);
+    }
 }
 
 /// The events that have no JSON are the ones that only a person needs.

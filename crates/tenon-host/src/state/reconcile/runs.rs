@@ -89,8 +89,13 @@ impl Host {
                 break;
             }
             for prompt in &prompts {
-                match self.0.spaces()?.project.admit(prompt).await {
-                    Err(problem) if problem.code == Code::Conflict => {
+                // A model has nothing to answer in an empty prompt, and some providers refuse one.
+                let admitted = match prompt.text.trim() {
+                    "" => Err(Diagnostic::error(Code::Invalid, "it is empty").help("say what the agent is to do")),
+                    _ => self.0.spaces()?.project.admit(prompt).await,
+                };
+                match admitted {
+                    Err(problem) if matches!(problem.code, Code::Conflict | Code::Invalid) => {
                         self.report(problem.within(format!("a prompt of {} was dropped", member.extension.id())));
                     }
                     admitted => drop(admitted?),
