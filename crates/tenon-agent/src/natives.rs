@@ -72,6 +72,11 @@ impl NativeTool for Native {
                         .delegate(field("specialist"), field("task"), &caller.nested()?)
                         .await?
                 }
+                "search_files" => {
+                    let (tool, input) = (&self.tool, &input);
+                    let may_read = |path: String| async move { host.may_read(tool, input, &path, caller).await };
+                    return self.built_in.search(input.clone(), may_read).await;
+                }
                 name => return self.built_in.run(name, input).await,
             };
             Ok(ToolResult { text, ..ToolResult::default() })

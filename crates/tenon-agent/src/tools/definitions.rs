@@ -27,7 +27,7 @@ fn list_files() -> Tool {
 
 fn search_files() -> Tool {
     let description = "Finds the lines that match a regular expression, as path:line:text. Hidden files are searched. \
-        What .gitignore names is left out unless you ask for it.";
+        What .gitignore names is left out unless you ask for it, and so is any file that you may not read.";
     let input = json!({
         "pattern": {
             "type": "string",

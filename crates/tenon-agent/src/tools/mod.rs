@@ -22,6 +22,7 @@ use serde_json::Value;
 use tenon_model::limits::KIB;
 use tenon_model::{Code, Diagnostic, Tool, ToolResult};
 use tenon_sandbox::{Launcher, Program};
+use tokio::sync::{mpsc, oneshot};
 
 use self::workspace::Workspace;
 
@@ -60,13 +61,34 @@ impl BuiltIn {
         match name {
             "read_file" => self.on_files(input, read::read).await,
             "list_files" => self.on_files(input, list::list).await.map(text),
-            "search_files" => self.on_files(input, search::search).await.map(text),
+            "search_files" => self.search(input, async |_| true).await,
             "write_file" => self.change_file(input, change::write).await.map(text),
             "edit_file" => self.change_file(input, change::edit).await.map(text),
             "shell" => shell::run(&self.0.launcher, &self.0.shell, &self.0.workspace, parse(input)?).await.map(text),
             _ => Err(Diagnostic::error(Code::UnknownTool, format!("{name:?} is not a built-in tool"))
                 .help("call one of the tools that are offered")),
         }
+    }
+
+    /// `search_files`, without the files that `may_read` refuses. It is asked only about those that match.
+    pub async fn search<Answer: Future<Output = bool>>(
+        &self,
+        input: Value,
+        may_read: impl Fn(String) -> Answer,
+    ) -> Result<ToolResult, Diagnostic> {
+        let (asker, mut questions) = mpsc::unbounded_channel();
+        let ask = move |path: &str| {
+            let (answerer, answer) = oneshot::channel();
+            asker.send((path.to_owned(), answerer)).is_ok() && answer.blocking_recv() == Ok(true)
+        };
+        let searching = self.on_files(input, move |workspace, input| search::search(workspace, input, &ask));
+        // The channel closes with the search.
+        let answering = async {
+            while let Some((path, answerer)) = questions.recv().await {
+                let _ = answerer.send(may_read(path).await);
+            }
+        };
+        tokio::join!(searching, answering).0.map(text)
     }
 
     async fn change_file<I: DeserializeOwned + Send + 'static>(

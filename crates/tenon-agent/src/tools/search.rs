@@ -34,17 +34,23 @@ struct Search {
     is_cut: bool,
 }
 
-pub(super) fn search(workspace: &Workspace, input: Input) -> Result<String, Diagnostic> {
+pub(super) fn search(
+    workspace: &Workspace,
+    input: Input,
+    may_read: &dyn Fn(&str) -> bool,
+) -> Result<String, Diagnostic> {
     let regex = compile(&input)?;
     let mut search = Search { regex, context: input.context, text: String::new(), matches: 0, is_cut: false };
     let (mut binary, mut unread) = (Skipped::default(), Skipped::default());
     let unopened = input.selection.walk(workspace, |path| {
         match workspace.to_read(path).and_then(|file| file.read()) {
-            Ok(bytes) if !is_binary(&bytes) => return search.through(path, &bytes),
             // Text in UTF-16 starts with one of these, and no pattern would match it.
             Ok(bytes) if bytes.starts_with(b"\xff\xfe") || bytes.starts_with(b"\xfe\xff") => unread.add(path),
-            Ok(bytes) if search.regex.is_match(&bytes) => binary.add(path),
-            Ok(_) => {}
+            // Most files hold no match, and one pass over a whole file is much quicker than one for each line. A file
+            // that is refused gets no note, since that would tell that it matches.
+            Ok(bytes) if !search.regex.is_match(without_mark(&bytes)) || !may_read(path) => {}
+            Ok(bytes) if is_binary(&bytes) => binary.add(path),
+            Ok(bytes) => return search.through(path, without_mark(&bytes)),
             Err(_) => unread.add(path),
         }
         ControlFlow::Continue(())
@@ -62,11 +68,6 @@ pub(super) fn search(workspace: &Workspace, input: Input) -> Result<String, Diag
 
 impl Search {
     fn through(&mut self, path: &str, bytes: &[u8]) -> ControlFlow<()> {
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        // Most files hold no match, and one pass over a whole file is much quicker than one for each line.
-        if !self.regex.is_match(bytes) {
-            return ControlFlow::Continue(());
-        }
         let (mut before, mut after) = (VecDeque::new(), 0);
         for (number, line) in (1..).zip(bytes.split_inclusive(|byte| *byte == b'\n')) {
             let line = line.strip_suffix(b"\n").unwrap_or(line);
@@ -98,6 +99,10 @@ impl Search {
         let text = String::from_utf8_lossy(&line[start..end]);
         self.text.push_str(&format!("{path}{mark}{number}{mark}{opening}{text}{closing}\n"));
     }
+}
+
+fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
 }
 
 fn compile(input: &Input) -> Result<Regex, Diagnostic> {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use tenon_model::protocol::Checked;
-use tenon_model::{Action, Diagnostic, ExtensionId, Grant, HookName, Kind, Rule, Ruling, Verdict};
+use tenon_model::{Action, Diagnostic, ExtensionId, Grant, HookName, Kind, Rule, Ruling, Tool, Verdict};
 
 use super::Handler;
 use crate::member::Member;
@@ -29,6 +29,22 @@ impl Host {
             self.ask_guards(&mut judgement, &rewriters, caller).await;
         }
         if caller.cancel.is_cancelled() { Err(cancelled()) } else { Ok(judgement) }
+    }
+
+    /// Whether a call that was allowed may also read `path`, a file that its input does not name: a search has found
+    /// it below a folder. The guards hear of the same call again, with that as its path.
+    pub async fn may_read(&self, tool: &Tool, input: &Value, path: &str, caller: &Caller) -> bool {
+        if !self.0.watches_calls {
+            return true;
+        }
+        let whole = self.action(tool, input.clone(), caller);
+        let ruling = async |action| self.judge(action, caller).await.map(|judgement| judgement.ruling);
+        match ruling(Action { paths: Some(self.places(path)), ..whole.clone() }).await {
+            Ok(None | Some((Ruling::Allow, _))) => true,
+            // The user has answered this very question already, about the whole call.
+            Ok(asked @ Some((Ruling::Ask(_), _))) => ruling(whole).await == Ok(asked),
+            Ok(Some((Ruling::Deny(_), _))) | Err(_) => false,
+        }
     }
 
     /// One round, up to the first denial. Gives the handlers that changed the input: the `earlier` of the second round.

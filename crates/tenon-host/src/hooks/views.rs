@@ -62,7 +62,7 @@ impl Host {
 
     /// Where a path leads. After a link, `..` means one thing to the system and another to a tool that tidies the path
     /// first, and a guard has to see both. Last comes the name as it was given, since `.env` may itself be a link.
-    fn places(&self, path: &str) -> Vec<String> {
+    pub(super) fn places(&self, path: &str) -> Vec<String> {
         let workspace = self.0.workspace.path();
         let written = workspace.join(path);
         let tidy = walk(&written, 0);

@@ -140,3 +140,16 @@ fn withholding_the_policy_hook_withholds_the_rules() {
     assert_denied(&echo().ok(), "test.rules denies shell: No.");
     assert_contains(echo().args(["--deny", "hook:policy"]).ok(), "it ran");
 }
+
+#[test]
+fn a_search_shows_nothing_of_a_file_that_a_rule_or_a_guard_keeps_from_being_read() {
+    let world = World::new();
+    [".env", "keys/id", "notes.txt"].iter().for_each(|path| world.write(path, "NAME=decoy\n"));
+    denying(&world, "{ kinds = [\"read\"], path = \".env\" }");
+    hooked(&world, "guard", "policy", "if (event.paths.includes('keys/id')) return { ask: 'A key.' };").write();
+    let found = |roster: &[&str]| {
+        Story::of(run(&world, roster, echoing(call("search_files", json!({ "pattern": "NAME" }))))).answer().to_owned()
+    };
+    assert_eq!(found(&[]).lines().count(), 3);
+    assert_eq!(found(&["rules", "guard"]), "notes.txt:1:NAME=decoy");
+}
