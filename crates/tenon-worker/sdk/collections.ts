@@ -106,7 +106,7 @@ export function migrate(state: State, from: number, name: string, stored: unknow
   const target = state.collections.get(name);
   if (target) return rows.map((row) => target.entry(row));
   if (rows.length === 0) return [];
-  const help = `declare it again, or drop its rows in a new version with the migration \`${name}: () => []\``;
+  const help = `declare it again, move its rows by export and import, or drop them with the step \`${name}: () => []\``;
   throw mistake(`the collection \`${name}\` has rows, and is not declared`, help);
 }
 

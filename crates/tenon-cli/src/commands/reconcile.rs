@@ -17,7 +17,7 @@ pub(super) async fn run(host: &Host) -> Result<Reply, Diagnostic> {
 
 pub(super) async fn enable(id: &str, host: &Host) -> Result<Reply, Diagnostic> {
     Ok(Reply::line(match host.enable(id).await? {
-        true => format!("{id} runs again."),
+        true => format!("{id} will try again."),
         false => format!("{id} was not stopped."),
     }))
 }

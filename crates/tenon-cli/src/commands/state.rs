@@ -9,9 +9,18 @@ use tenon_model::{Code, Diagnostic};
 
 use crate::approval;
 use crate::arguments::{Export, Import};
-use crate::output::{Reply, count};
+use crate::output::{self, Reply, count};
 
 pub(super) async fn export(Export { id, out, .. }: &Export, host: &Host) -> Result<Reply, Diagnostic> {
+    if !host.has_stored_state(id).await? {
+        let message = format!("{id} has nothing stored in the workspace {}", host.workspace().display());
+        let problem = Diagnostic::error(Code::NotFound, message).help("run this in the folder where it was used");
+        // The wrong folder is an easy mistake, and must not cost an earlier export.
+        if out.as_ref().is_some_and(|path| path.is_file()) {
+            return Err(problem.within("the file was left as it is"));
+        }
+        output::report(&problem.into_warning());
+    }
     let Some(path) = out else {
         let stdout = std::io::stdout().lock();
         match stdout.is_terminal() {
@@ -20,7 +29,7 @@ pub(super) async fn export(Export { id, out, .. }: &Export, host: &Host) -> Resu
         };
         return Ok(Reply::silent());
     };
-    let unwritten = |error: std::io::Error| Diagnostic::io("write", path, &error);
+    let unwritten = |error: std::io::Error| Diagnostic::io("write", path, &error.kind().into());
     let rows = if path.metadata().is_ok_and(|it| !it.is_file()) {
         // A pipe or a device is written to, and never replaced.
         host.export_state(id, &mut BufWriter::new(File::create(path).map_err(unwritten)?)).await?

@@ -134,6 +134,8 @@ impl Scope<'_> {
             return Err(misuse("a transaction cannot start inside another"));
         }
         let open = match write {
+            // Work that has no session has nobody waiting for it, and is not to fail for another process's lock.
+            true if self.caller.session.is_none() => Open::Write(self.caller.wait_for(self.lock()).await??.into()),
             true => Open::Write(self.host.write(self.member).await?.into()),
             false => Open::Read(self.host.read(self.member).await?.into()),
         };

@@ -48,15 +48,13 @@ impl Host {
             transaction
                 .set_health(&Health { revision, failures, retry_at, stopped, problem: problem.to_string() })
                 .await?;
-            transaction.commit().await.map(|()| retry_at.map(|at| (at - now) / 1000))
+            transaction.commit().await.map(|()| retry_at.map(|at| at - now))
         };
-        let outlook = match record.await {
-            Ok(Some(seconds)) => format!("its work is kept, and will be tried again in {seconds} s"),
-            Ok(None) => format!("it is now stopped, with its work kept: {}", way_out(member)),
-            Err(unrecorded) => return unrecorded,
-        };
-        let help = problem.help.as_ref().map(|help| format!("{help}; {outlook}")).unwrap_or(outlook);
-        problem.help(help)
+        match record.await {
+            Ok(Some(wait)) => retried_in(problem, wait),
+            Ok(None) => with_outlook(problem, format!("it is now stopped, with its work kept: {}", way_out(member))),
+            Err(unrecorded) => unrecorded,
+        }
     }
 }
 
@@ -87,6 +85,15 @@ pub(super) async fn refuse_if_stopped(member: &Member, snapshot: &mut Snapshot) 
 /// One second after the first failure, and twice as long after each further one.
 pub(super) fn back_off(failures: u32) -> Millis {
     1000 << (failures.clamp(1, FAILURES) - 1)
+}
+
+pub(super) fn retried_in(problem: Diagnostic, wait: Millis) -> Diagnostic {
+    with_outlook(problem, format!("its work is kept, and will be tried again in {} s", wait / 1000))
+}
+
+fn with_outlook(problem: Diagnostic, outlook: String) -> Diagnostic {
+    let help = problem.help.as_ref().map(|help| format!("{help}; {outlook}")).unwrap_or(outlook);
+    problem.help(help)
 }
 
 fn way_out(member: &Member) -> String {

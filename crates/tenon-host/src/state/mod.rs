@@ -161,5 +161,6 @@ async fn fits(member: &Member, snapshot: &mut Snapshot) -> Result<bool, Diagnost
 
 fn too_old(member: &Member, what: &str, stored: u32, own: u32) -> Diagnostic {
     let message = format!("{} has state version {own}, and {what} has version {stored}", member.extension.id());
-    Diagnostic::error(Code::StateVersion, message).help("use the newer version of the extension; nothing was changed")
+    Diagnostic::error(Code::StateVersion, message)
+        .help("nothing was changed; use the newer code, or go back with `tenon state import` of an older export")
 }

@@ -68,7 +68,8 @@ impl Host {
         if given["presentation"].to_string().len() > limit {
             return Err(limits::too_large("the presentation", limit).help("shorten its texts"));
         }
-        schema.check(Checked::Output, &given["value"])?;
+        let help = "mend `read` or `schema`; if the rows have changed their form, raise the state's version";
+        schema.check(Checked::Output, &given["value"]).map_err(|problem| problem.help(help))?;
         self.0.vault.redactor().json(&mut given);
         let projection: Projection = serde_json::from_value(given).map_err(|error| {
             Diagnostic::error(Code::InvalidOutput, format!("invalid presentation: {error}")).help("mend `present`")
@@ -95,7 +96,7 @@ impl ProjectionWatcher {
 
     /// `None` if no commit has touched the session since the last reading.
     async fn read(&self) -> Result<Option<(Mark, Projection)>, Diagnostic> {
-        let snapshot = self.host.0.state(self.host.member(&self.extension)?)?.read().await?;
+        let snapshot = self.host.read(self.host.member(&self.extension)?).await?;
         if matches!(&self.last, Some(Ok((before, _))) if !snapshot.touched_since(&self.session, *before)) {
             return Ok(None);
         }

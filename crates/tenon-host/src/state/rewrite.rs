@@ -33,19 +33,24 @@ impl<'a> Rewrite<'a> {
     }
 
     /// Takes rows of version `from` through the migrations, and sets the new ones aside.
-    pub(super) async fn add(&mut self, from: u32, collection: &str, rows: Vec<Value>) -> Result<(), Diagnostic> {
-        let caller = Caller::without_session();
-        let scope = Scope::new(self.host, self.member, &caller, Work::call(&self.host.0, Effect::Read, None));
-        let target = Target::Migrate { from, collection: collection.to_owned() };
-        let (done, _) = scope.run_holding(&mut self.worker, Open::Nothing, target, rows.into()).await?;
-        if !self.worker.is_ready() {
-            return Err(crate::worker::left_running("the migration"));
-        }
-        for entry in decode::<Vec<Entry>>(done.value)? {
-            let Row { key, index, json } = self.member.row(collection, entry)?;
+    pub(super) async fn add(&mut self, from: u32, collection: &str, rows: &[Value]) -> Result<(), Diagnostic> {
+        for Row { key, index, json } in self.convert(from, collection, rows).await? {
             self.transaction.stage(collection, &key, index.as_ref(), &json).await?;
         }
         Ok(())
+    }
+
+    /// The first row of a failed batch that also fails by itself.
+    pub(super) async fn culprit(&mut self, from: u32, collection: &str, rows: &[Value]) -> Option<usize> {
+        for (place, row) in rows.chunks(1).enumerate() {
+            if !self.worker.is_ready() {
+                break;
+            }
+            if self.convert(from, collection, row).await.is_err() {
+                return Some(place);
+            }
+        }
+        None
     }
 
     pub(super) async fn commit(mut self, version: u32) -> Result<(), Diagnostic> {
@@ -55,13 +60,27 @@ impl<'a> Rewrite<'a> {
         self.transaction.commit().await
     }
 
+    async fn convert(&mut self, from: u32, collection: &str, rows: &[Value]) -> Result<Vec<Row>, Diagnostic> {
+        let caller = Caller::without_session();
+        let scope = Scope::new(self.host, self.member, &caller, Work::call(&self.host.0, Effect::Read, None));
+        let target = Target::Migrate { from, collection: collection.to_owned() };
+        let (done, _) = scope.run_holding(&mut self.worker, Open::Nothing, target, rows.into()).await?;
+        if !self.worker.is_ready() {
+            return Err(crate::worker::left_running("the migration"));
+        }
+        decode::<Vec<Entry>>(done.value)?.into_iter().map(|entry| self.member.row(collection, entry)).collect()
+    }
+
     async fn migrate(mut self, from: u32, to: u32) -> Result<(), Diagnostic> {
         self.transaction.backup(&format!("version-{from}")).await?;
         for collection in self.transaction.collections().await? {
             let mut scan = Scan::new(BATCH_ROWS, BATCH_BYTES);
             while let rows @ [_, ..] = &*self.transaction.scan_rows(&collection, &mut scan).await? {
-                let rows = rows.iter().map(|row| from_bytes(row)).collect::<Result<_, _>>()?;
-                self.add(from, &collection, rows).await?;
+                let rows: Vec<Value> = rows.iter().map(|row| from_bytes(row)).collect::<Result<_, _>>()?;
+                if let Err(problem) = self.add(from, &collection, &rows).await {
+                    let row = self.culprit(from, &collection, &rows).await.map(|place| &rows[place]);
+                    return Err(explain(problem, &format!("migrations[{to}].{collection}"), row));
+                }
             }
         }
         self.commit(to).await
@@ -77,14 +96,11 @@ impl Host {
         let is_current = member.state_version() == Some(stored.version);
         for (collection, rows) in &stored.collections {
             for (place, row) in rows.iter().enumerate() {
-                match is_current {
-                    true => rewrite.add(stored.version, collection, vec![row.clone()]).await?,
-                    false => {
-                        rewrite
-                            .transaction
-                            .stage(collection, &Key::from_json(&place.into())?, None, &to_bytes(row))
-                            .await?
-                    }
+                if is_current {
+                    rewrite.add(stored.version, collection, std::slice::from_ref(row)).await?;
+                } else {
+                    let key = Key::from_json(&place.into())?;
+                    rewrite.transaction.stage(collection, &key, None, &to_bytes(row)).await?;
                 }
             }
         }
@@ -110,4 +126,16 @@ impl Host {
             .record_failure(member, Diagnostic { code: Code::Migration, ..problem.within(what) }, Weight::Fatal)
             .await)
     }
+}
+
+/// Says which stored row a migration failed at, and which step has to deal with it.
+fn explain(mut problem: Diagnostic, step: &str, row: Option<&Value>) -> Diagnostic {
+    const LONGEST: usize = 300;
+    if problem.code == Code::InvalidRow {
+        problem = problem.help(format!("add or mend {step}, so that it gives rows of the new form"));
+    }
+    let row =
+        row.map(Value::to_string).map(|row| format!("the stored row: {}", &row[..row.floor_char_boundary(LONGEST)]));
+    let lines: Vec<String> = problem.detail.take().into_iter().chain(row).collect();
+    problem.detail(lines.join("\n"))
 }

@@ -101,7 +101,7 @@ fn five_failures_stop_an_extension_until_enable_or_a_new_revision() {
     std::fs::remove_file(world.path("../ledger/README.md")).unwrap();
     ledger.command("add").fails("stopped");
 
-    assert_eq!(ledger.tenon(["enable", "test.ledger"]).ok(), "test.ledger runs again.\n");
+    assert_eq!(ledger.tenon(["enable", "test.ledger"]).ok(), "test.ledger will try again.\n");
     mcp.process.expect_stderr("again in 1 s");
     assert_eq!(mcp.call("add", json!({})).ok(), "4");
 }

@@ -119,6 +119,7 @@ fn hold_lock(world: &World, extension: &Extension) -> Running {
     let header = extension.export().ok().lines().next().unwrap().to_owned();
     let mut import = extension.import().spawn();
     import.send(header + "\n");
-    eventually("the import has made its backup", || !backups(world, extension).is_empty());
+    let lock = space(world).join("locks").join(format!("{}.writer", extension.id()));
+    eventually("the import has the lock", || std::fs::File::open(&lock).unwrap().try_lock_shared().is_err());
     import
 }

@@ -111,6 +111,7 @@ fn an_extension_with_timers_and_no_rows_is_imported_after_a_backup_too() {
 fn out_writes_through_a_link_or_a_pipe_and_replaces_neither() {
     let world = World::new();
     let ledger = ledger(&world);
+    ledger.command("add").ok();
     let export = ledger.export().ok();
     world.write("kept/state.jsonl", "old");
     world.link("link", "kept/state.jsonl");
@@ -132,4 +133,34 @@ fn an_export_puts_no_control_character_on_a_terminal() {
     assert_contains(ledger.export().ok(), "\u{9b}2J");
     let shown = ledger.export().at_terminal().finish().ok();
     assert!(shown.contains("2J") && !shown.contains('\u{9b}'), "{shown:?}");
+}
+
+#[test]
+fn a_bad_row_is_named_by_its_line_and_a_failed_import_costs_no_backup() {
+    let world = World::new();
+    let ledger = ledger(&world);
+    let rows: Vec<_> = (0..300).map(|key| json!({ "key": key, "group": 0, "text": format!("row {key}") })).collect();
+    ledger.command("put").input(json!({ "rows": rows })).ok();
+    let export = ledger.export().ok();
+    let line = export.lines().position(|line| line.contains("row 250")).unwrap() + 1;
+    let failure = ledger.import().stdin(export.replace("\"row 250\"", "250")).fails("invalid-row");
+    assert_contains(failure, &format!("line {line}: "));
+    assert_eq!(backups(&world, &ledger).len(), 0);
+    ledger.import().stdin(export).ok();
+    assert_eq!(backups(&world, &ledger).len(), 1);
+}
+
+#[test]
+fn an_export_from_a_folder_with_no_state_spares_an_earlier_one() {
+    let world = World::new();
+    let ledger = ledger(&world);
+    world.write("kept.jsonl", "an earlier export");
+    assert_contains(
+        ledger.export().args(["--out", "kept.jsonl"]).fails("not_found"),
+        "nothing stored in the workspace",
+    );
+    assert_eq!(world.read("kept.jsonl"), "an earlier export");
+    ledger.command("add").ok();
+    ledger.export().args(["--out", "kept.jsonl"]).ok();
+    assert_contains(world.read("kept.jsonl"), "counters");
 }

@@ -9,7 +9,7 @@ use tenon_store::{Claim, Millis};
 use super::{Reconciled, milliseconds};
 use crate::member::Member;
 use crate::state::Once;
-use crate::state::health::{Weight, back_off};
+use crate::state::health::{Weight, back_off, retried_in};
 use crate::state::requests::from_bytes;
 use crate::{Caller, Host};
 
@@ -41,7 +41,7 @@ impl Host {
                     done.problems.push(self.record_failure(member, problem, Weight::Fatal).await);
                     return Ok(false);
                 }
-                done.problems.push(problem);
+                done.problems.push(retried_in(problem, wait));
             }
             outcome => {
                 transaction.finish(&claim).await?;
@@ -58,7 +58,9 @@ impl Host {
             (&claim.deferred.command, Caller { session: claim.deferred.session.clone(), ..Caller::without_session() });
         let input = claim.deferred.input.as_deref().map_or(Ok(Value::Null), from_bytes)?;
         // The code may have changed since it was deferred.
-        let input = member.command(name)?.1.input.admit(Checked::Input, input)?;
+        let input = member.command(name).and_then(|(_, signature)| signature.input.admit(Checked::Input, input));
+        let help = "have the code take it again, or export the state, delete its `deferred` line and import that";
+        let input = input.map_err(|problem| problem.help(help))?;
         self.run_command(member, name, input, Once::Deferred(claim), &caller).await.map(drop)
     }
 

@@ -84,15 +84,18 @@ impl Host {
         let mut reported = Vec::new();
         loop {
             // Looking costs a read. A pass may start a worker, which listing tools must not do.
-            if self.next_due(member).await.is_some_and(|at| at <= self.0.now()) {
+            if let Some(due) = self.next_due(member).await.filter(|at| *at <= self.0.now()) {
                 let done = self.pass(member).await;
                 done.problems.0.iter().filter(|it| !reported.contains(*it)).for_each(|it| self.report(it.clone()));
                 reported = done.problems.0;
-                let is_stuck = done.timers + done.deferred + done.settled == 0
-                    && self.next_due(member).await.is_some_and(|it| it <= self.0.now());
+                let is_stuck =
+                    done.timers + done.deferred + done.settled == 0 && self.next_due(member).await == Some(due);
                 tokio::time::sleep(milliseconds(if is_stuck { STUCK } else { REST })).await;
             }
-            let wait = self.next_due(member).await.map_or(Millis::MAX, |at| (at - self.0.now()).min(LONGEST_SLEEP));
+            let wait = self
+                .next_due(member)
+                .await
+                .map_or(Millis::MAX, |at| at.saturating_sub(self.0.now()).min(LONGEST_SLEEP));
             tokio::select! {
                 _ = tokio::time::timeout(milliseconds(wait), changes.changed()) => {}
                 Some(()) = OptionFuture::from(runs.as_mut().map(Changes::changed)) => {}
@@ -105,7 +108,7 @@ impl Host {
         let mut snapshot = self.0.state(member).ok()?.read().await.ok()?;
         let has_sends = snapshot.has_sends() && member.grants.allows(&Grant::Send);
         let is_waiting = has_sends || self.is_behind(member, &mut snapshot).await.ok()?;
-        let due = if is_waiting { self.0.now() } else { snapshot.next_due().await.ok()?? };
+        let due = if is_waiting { 0 } else { snapshot.next_due().await.ok()?? };
         match health::of(member, &mut snapshot).await.ok()? {
             Some(health) if health.stopped => None,
             health => Some(due.max(health.and_then(|health| health.retry_at).unwrap_or(due))),
@@ -131,7 +134,7 @@ impl Host {
                 member.extension.id(),
                 at - self.0.now()
             );
-            done.problems.push(Diagnostic::warning(Code::Stopped, message).detail(problem));
+            done.problems.push(Diagnostic::warning(Code::BackingOff, message).detail(problem));
             return Ok(());
         }
         // No extension can make runs settle from in here, so this ends.
