@@ -3,6 +3,7 @@
 use std::fmt::Write;
 use std::io::IsTerminal;
 
+use rustix::termios::{QueueSelector, tcflush};
 use tenon_host::Extension;
 use tenon_model::{Code, Diagnostic, Grant, Grants, HookName};
 
@@ -17,17 +18,22 @@ pub(crate) fn ask(extension: &Extension, grants: &Grants) -> Result<(), Diagnost
             .detail(describe(extension, grants))
             .help("pass --yes, or run it once at a terminal in this folder and approve it there"));
     }
-    output::tell(&format!("{}\n", describe(extension, grants)));
-    match confirm("Allow this here, now and later?") {
+    match confirm(&format!("{}\nAllow this here, now and later?", describe(extension, grants))) {
         true => Ok(()),
         false => Err(Diagnostic::error(Code::NotApproved, format!("{id} was not approved, so nothing ran"))),
     }
 }
 
 pub(crate) fn confirm(question: &str) -> bool {
+    drop_typed_ahead();
     output::tell(&format!("{question} [y/N] "));
     let mut answer = String::new();
     std::io::stdin().read_line(&mut answer).is_ok() && is_yes(&answer)
+}
+
+/// What was typed before a question is no answer to it.
+pub(crate) fn drop_typed_ahead() {
+    let _ = tcflush(std::io::stdin(), QueueSelector::IFlush);
 }
 
 pub(crate) fn is_yes(answer: &str) -> bool {

@@ -5,7 +5,9 @@ use std::io::Read;
 
 use serde_json::{Map, Value};
 use tenon_model::limits::{self, MESSAGE_BYTES};
-use tenon_model::{Code, Diagnostic};
+use tenon_model::{Code, Diagnostic, did_you_mean};
+
+use crate::output;
 
 /// The schema says whether `42` in a word is a number or a string.
 pub(crate) fn read(words: &[String], schema: &Value) -> Result<Value, Diagnostic> {
@@ -27,6 +29,7 @@ pub(crate) fn from_words<'a>(words: impl Iterator<Item = &'a str>, schema: &Valu
                 "quote a value that has spaces, as in text=\"two words\"; or give all the input as one JSON object",
             )
         })?;
+        warn_if_unknown(key, schema);
         if !insert(&mut object, &Shape::of(schema, [schema]), key, text) {
             return Err(Diagnostic::error(Code::Usage, format!("{key} is given twice")).help("give it once"));
         }
@@ -51,6 +54,18 @@ fn json(text: &str) -> Result<Value, Diagnostic> {
         Diagnostic::error(Code::InvalidInput, format!("the input cannot be read as JSON: {error}"))
             .help("write it as '{\"key\": \"value\"}', or as key=value words")
     })
+}
+
+/// A schema such as Zod's `z.object` lets any key through, so a slip in one would go unnoticed.
+fn warn_if_unknown(key: &str, schema: &Value) {
+    let Some(known) = schema["properties"].as_object().filter(|_| schema.get("additionalProperties").is_none()) else {
+        return;
+    };
+    if !known.contains_key(key) && !key.split_once('.').is_some_and(|(outer, _)| known.contains_key(outer)) {
+        let help = did_you_mean(key, known.keys().map(String::as_str)).map(|near| format!("did you mean {near}?"));
+        let warning = Diagnostic::warning(Code::InvalidInput, format!("the schema does not name the key {key:?}"));
+        output::report(&Diagnostic { help, ..warning });
+    }
 }
 
 /// Says whether the place was free.

@@ -28,7 +28,7 @@ impl Terminal {
             return None;
         }
         let mut lines = self.lines.lock().await;
-        // What was typed before a question is no answer to it.
+        approval::drop_typed_ahead();
         while lines.as_mut().is_some_and(|lines| lines.try_recv().is_ok()) {}
         output::tell(question);
         let lines = lines.get_or_insert_with(|| {

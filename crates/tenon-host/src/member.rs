@@ -89,8 +89,10 @@ impl Member {
     /// The tools that it offers, each with its place in the contract.
     pub(crate) fn offered_tools(&self) -> impl Iterator<Item = (usize, &Tool)> {
         let (contract, has_tools) = (self.extension.contract(), self.grants.allows(&Grant::Tools));
-        let is_granted =
-            |tool: &Tool| contract.command_behind(&tool.name).is_none() || self.grants.allows(&Grant::Commands);
+        let is_granted = |tool: &Tool| {
+            (contract.command_behind(&tool.name).is_none() || self.grants.allows(&Grant::Commands))
+                && (!contract.file_tools.contains(&tool.name) || self.grants.allows(&Grant::Files))
+        };
         contract.tools.iter().enumerate().filter(move |(_, tool)| has_tools && is_granted(tool))
     }
 }

@@ -1,6 +1,23 @@
 // Messages and results cross to the host as JSON, with images in Base64. Authors see bytes.
 
-import { isRecord } from "./arguments.ts";
+import { isRecord, mistake } from "./arguments.ts";
+import { job } from "./job.ts";
+import * as native from "./native.js";
+
+/** A conversation is long and most handlers never look at it, so an event's is fetched when it is first read. */
+export function withMessagesOnDemand(event: unknown): unknown {
+  if (!isRecord(event) || event.messages !== null) return event;
+  const own = job;
+  const set = (value: unknown): unknown => {
+    Reflect.defineProperty(event, "messages", { value, writable: true });
+    return value;
+  };
+  const get = (): unknown => {
+    if (own !== job) throw mistake("this event's call has ended", "read `messages` inside the handler");
+    return set(withBytes({ messages: native.ask("the request", { eventMessages: {} }).value }).messages);
+  };
+  return Object.defineProperty(event, "messages", { get, set });
+}
 
 /** Decodes, in place, the images of an event's or a request's `messages` and `result`. */
 export function withBytes<T>(event: T): T {

@@ -3,7 +3,7 @@
 import { setClockOffset } from "./clock.ts";
 import { migrate } from "./collections.ts";
 import { newContext, type Lease } from "./context.ts";
-import { withBase64, withBytes } from "./conversation.ts";
+import { withBase64, withBytes, withMessagesOnDemand } from "./conversation.ts";
 import { adopted, type Definition } from "./extension.ts";
 import type { Contribution } from "./hooks.ts";
 import { job } from "./job.ts";
@@ -68,7 +68,7 @@ async function operate(operation: Operation, given: unknown, call: Call): Promis
 }
 
 async function consult({ run }: Contribution, event: unknown, call: Call): Promise<Outcome> {
-  return { value: withBase64(await run(withBytes(event), newContext(call))) };
+  return { value: withBase64(await run(withMessagesOnDemand(withBytes(event)), newContext(call))) };
 }
 
 function project({ shape, read, present }: NonNullable<Definition["projection"]>, call: Call): Outcome {

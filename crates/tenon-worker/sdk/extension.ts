@@ -88,7 +88,7 @@ function contractOf(definition: Definition): object {
     prompts: definition.prompts.map((section) => section.contract),
     providers: definition.providers.map((provider) => provider.contract),
     conditionalTools: tools.filter((tool) => tool.when).map((tool) => tool.name),
-    files: tools.some((tool) => tool.files),
+    fileTools: tools.filter((tool) => tool.files).map((tool) => tool.name),
   };
 }
 

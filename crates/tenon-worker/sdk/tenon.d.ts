@@ -46,7 +46,7 @@ declare module "tenon" {
   /** Declares rows of one kind. `key` tells them apart and orders them; `index` gathers them into groups. */
   export function collection<Row>(
     schema: Schema<Row>,
-    options: { key(row: Row): Key; index?(row: Row): Key },
+    options: { key(row: Row): Key; index?(row: Row): Key | undefined },
   ): Collection<Row>;
   export type Collections = Record<string, Collection<any>>;
   type RowOf<C> = C extends Collection<infer Row> ? Row : never;
@@ -211,7 +211,7 @@ declare module "tenon" {
     kind: "shell" | "read" | "write" | "fetch" | "other";
     /** For "shell". */
     command?: string;
-    /** With links resolved: relative to the workspace, or absolute outside it. */
+    /** Where each path leads, then its own name if that is a link: relative to the workspace, or else absolute. */
     paths?: string[];
     /** For "write": the text that is being written. */
     content?: string;

@@ -11,7 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use serde_json::Value;
 use tenon_model::Diagnostic;
 use tenon_model::limits::{MESSAGE_BYTES, size};
-use tenon_model::protocol::{Failure, Frame, FromWorker, LENGTH_BYTES, Request, ToWorker, body_length};
+use tenon_model::protocol::{Failure, Frame, FromWorker, LENGTH_BYTES, Request, ToWorker, Vigil, body_length};
 
 pub(crate) struct Channel {
     socket: Rc<UnixStream>,
@@ -20,6 +20,7 @@ pub(crate) struct Channel {
     /// What arrived while the worker was blocked on one particular answer.
     kept: RefCell<VecDeque<Frame<ToWorker>>>,
     last_id: Cell<u64>,
+    vigil: RefCell<Vigil>,
 }
 
 /// The host has gone, or sent something that is no message. Either way the worker is finished.
@@ -33,7 +34,7 @@ impl Channel {
     pub(crate) fn new(socket: UnixStream) -> Self {
         let socket = Rc::new(socket);
         let reader = RefCell::new(BufReader::new(Reader(Rc::clone(&socket))));
-        Self { socket, reader, kept: RefCell::default(), last_id: Cell::new(0) }
+        Self { socket, reader, kept: RefCell::default(), last_id: Cell::new(0), vigil: RefCell::default() }
     }
 
     pub(crate) fn next_id(&self) -> u64 {
@@ -89,6 +90,9 @@ impl Channel {
 
     /// Blocks until the request is answered, and keeps all other messages for later.
     pub(crate) fn answer_to(&self, wanted: u64) -> Result<Answer, Closed> {
+        let is_readable =
+            || poll(&mut [PollFd::new(&*self.socket, PollFlags::IN)], Some(&Timespec::default())) != Ok(0);
+        self.vigil.borrow_mut().keep(is_readable);
         loop {
             let Frame { message, blobs } = self.read()?;
             match message {

@@ -10,7 +10,7 @@ use tenon_host::internal::{Deadline, Worker, compile, decode};
 use tenon_host::{Extension, Runtime, Settings};
 use tenon_model::limits::TEST_DEADLINE;
 use tenon_model::protocol::{CallContext, Frame, Role, Target, TestCase, ToWorker};
-use tenon_model::{Code, Diagnostic, Problems, RelativePath};
+use tenon_model::{Code, Diagnostic, MANIFEST_FILE, Problems, RelativePath};
 use tenon_package::Sources;
 use tokio_util::sync::CancellationToken;
 
@@ -39,6 +39,7 @@ impl Tester {
         if !self.trust {
             problems.extend(extension.requested().withhold_trust());
         }
+        problems.extend(stray_tests(&extension));
         for file in problems.keep(test_files(&extension)).into_iter().flatten() {
             problems.keep(self.run_file(&extension, &file, report).await);
         }
@@ -119,4 +120,22 @@ fn test_files(extension: &Extension) -> Result<Vec<RelativePath>, Diagnostic> {
         Diagnostic::error(Code::NoTests, format!("{} has no tests", extension.id()))
             .help("add a file named like tests/smoke.test.ts")
     })
+}
+
+/// Files that look like tests and are not run, so that nobody takes them for passing.
+fn stray_tests(extension: &Extension) -> Vec<Diagnostic> {
+    let root = extension.package().folder.path().to_owned();
+    let is_own = |entry: &ignore::DirEntry| {
+        entry.depth() == 0 || (entry.file_name() != "node_modules" && !entry.path().join(MANIFEST_FILE).exists())
+    };
+    let walk = ignore::WalkBuilder::new(&root).parents(false).filter_entry(is_own).sort_by_file_name(Ord::cmp).build();
+    let paths = walk.flatten().filter_map(|entry| Some(entry.path().strip_prefix(&root).ok()?.to_str()?.to_owned()));
+    let is_run =
+        |path: &str| path.strip_prefix("tests/").is_some_and(|it| !it.contains('/') && it.ends_with(".test.ts"));
+    let looks_like_one =
+        |path: &str| [".test.ts", ".test.js", ".spec.ts", ".spec.js"].iter().any(|it| path.ends_with(it));
+    let strays = paths.filter(|path| looks_like_one(path) && !is_run(path)).map(|path| {
+        Diagnostic::warning(Code::NoTests, "this file is not run").in_file(path).help("name it as tests/NAME.test.ts")
+    });
+    strays.collect()
 }

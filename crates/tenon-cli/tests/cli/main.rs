@@ -17,6 +17,7 @@ mod manual;
 mod mcp;
 mod runs;
 mod schemas;
+mod slips;
 mod state;
 mod testing;
 mod workers;

@@ -121,7 +121,12 @@ impl Scope<'_> {
             let message = format!("{} failed with exit code {}", name.unwrap_or_default(), output.code);
             let streams: Vec<&str> =
                 [stderr.trim_end(), stdout.trim_end()].into_iter().filter(|it| !it.is_empty()).collect();
-            return Err(Diagnostic::error(Code::ProgramFailed, message).detail(streams.join("\n")));
+            let was_kept_out = ["Permission denied", "Read-only file system"].iter().any(|it| stderr.contains(it));
+            let help = was_kept_out.then(|| "it is confined: see that `read` or `write` covers that path".to_owned());
+            return Err(Diagnostic {
+                help,
+                ..Diagnostic::error(Code::ProgramFailed, message).detail(streams.join("\n"))
+            });
         }
         Ok(stdout.into_owned())
     }

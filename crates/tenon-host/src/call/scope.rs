@@ -24,6 +24,8 @@ pub(crate) struct Scope<'a> {
     pub(crate) caller: &'a Caller,
     pub(crate) work: Work,
     pub(crate) access: Access,
+    /// The part of a hook's event that is sent only if the code reads it.
+    pub(crate) event_messages: Option<&'a Value>,
     /// With the time that had gone into waiting for a person when it was set.
     deadline: Mutex<(Deadline, Duration)>,
 }
@@ -67,6 +69,7 @@ impl<'a> Scope<'a> {
             caller,
             work,
             access: Access::default(),
+            event_messages: None,
             deadline: (work.deadline(), Duration::ZERO).into(),
         }
     }
@@ -108,6 +111,7 @@ impl<'a> Scope<'a> {
     async fn serve(&self, request: Request, blob: Option<Vec<u8>>) -> Result<Answer, Diagnostic> {
         match request {
             Request::State(request) => self.state_request(request).await,
+            Request::EventMessages {} => Ok(Answer::json(self.event_messages)),
             Request::Env { name } => self.variable(name),
             Request::Secret { name } => self.secret(name),
             _ if self.access.is_open() => Err(Diagnostic::error(Code::NotGranted, "a transaction can do no other I/O")

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use futures_util::future::{BoxFuture, FutureExt};
 use serde_json::Value;
 use tenon_model::limits::LOAD_DEADLINE;
-use tenon_model::protocol::{CapabilityUse, Frame, Request, Role, ToWorker};
-use tenon_model::{Code, Contract, Diagnostic, ExtensionId, Grants, Offer, Problems, RelativePath};
+use tenon_model::protocol::{CapabilityUse, Checked, Frame, Request, Role, ToWorker};
+use tenon_model::{Code, Contract, Diagnostic, ExtensionId, Grants, Offer, Problems, RelativePath, Tool};
 use tenon_package::{Build, BuildCache, Package, Sources};
 use tokio_util::sync::CancellationToken;
 
@@ -160,9 +160,7 @@ fn schema_problems(contract: &Contract) -> Vec<Diagnostic> {
             return Some(deadline.overrun());
         }
         let message = format!("the schema of {what} is not valid: {}", Schema::new(schema.clone()).flaw()?);
-        Some(
-            Diagnostic::error(Code::Schema, message).help("mend that keyword; a $ref may only point inside its schema"),
-        )
+        Some(Diagnostic::error(Code::Schema, message).help("mend that keyword of JSON Schema"))
     };
     let rows = contract
         .state
@@ -187,7 +185,27 @@ fn schema_problems(contract: &Contract) -> Vec<Diagnostic> {
         });
         let input = flaw(format!("{}'s input", tool.name), &tool.input);
         let output = tool.output.as_ref().and_then(|schema| flaw(format!("{}'s output", tool.name), schema));
-        problems.extend([rootless, input, output].into_iter().flatten().map(|problem| problem.at(&tool.defined_at)));
+        let default = input.is_none().then(|| default_problem(tool)).flatten();
+        problems.extend(
+            [rootless, input, output, default].into_iter().flatten().map(|problem| problem.at(&tool.defined_at)),
+        );
     }
     problems
+}
+
+/// A default that does not fit would be blamed on each caller who leaves that input out.
+fn default_problem(tool: &Tool) -> Option<Diagnostic> {
+    let properties = tool.input["properties"].as_object()?;
+    let mut with_default = properties.iter().filter_map(|(name, schema)| Some((name, schema, schema.get("default")?)));
+    with_default.find_map(|(name, schema, default)| {
+        // One that refers to others cannot be judged alone.
+        let misfit = Schema::new(schema.clone()).admit(Checked::Input, default.clone()).err();
+        misfit.filter(|it| it.code == Code::InvalidInput && !schema.to_string().contains("$ref")).map(|_| {
+            Diagnostic::error(
+                Code::Schema,
+                format!("the default of {}'s input `{name}` does not fit its schema", tool.name),
+            )
+            .help("change the default, or the schema")
+        })
+    })
 }

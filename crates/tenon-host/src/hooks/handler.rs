@@ -60,10 +60,11 @@ impl Host {
     ) -> Result<Verdict, Diagnostic> {
         let caller =
             Caller { is_judging: caller.is_judging || handler.on.takes_match(), progress: None, ..caller.clone() };
-        let scope = Scope::new(self, member, &caller, Work::hook(&self.0, "it").at_least(handler.on.deadline()));
+        let mut scope = Scope::new(self, member, &caller, Work::hook(&self.0, "it").at_least(handler.on.deadline()));
+        scope.event_messages = event.get("messages");
         let answer = async {
             let mut value = match &handler.body {
-                Body::Code(place) => scope.run_in_worker(Target::Hook(*place), event.clone()).await?.value,
+                Body::Code(place) => scope.run_in_worker(Target::Hook(*place), without_messages(event)).await?.value,
                 Body::Program(command) => Box::pin(run_program(&scope, command, event)).await?,
             };
             self.0.vault.redactor().json(&mut value);
@@ -75,6 +76,11 @@ impl Host {
             self.0.tidy(Diagnostic { code, ..problem.within(what) })
         })
     }
+}
+
+fn without_messages(event: &Value) -> Value {
+    let fields = event.as_object().into_iter().flatten();
+    fields.map(|(key, value)| (key, if key == "messages" { Value::Null } else { value.clone() })).collect()
 }
 
 /// The event goes in on stdin, and the verdict comes out on stdout.

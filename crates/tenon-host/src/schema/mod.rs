@@ -28,6 +28,7 @@ struct Compiled {
     patterns: Patterns,
 }
 
+const TYPES: &str = "string, number, integer, boolean, array, object and null";
 const MOST_ISSUES: usize = 10;
 const LONGEST_QUOTE: usize = 80;
 /// The validator gathers every fault before it gives the first, and each takes memory.
@@ -79,7 +80,10 @@ impl Compiled {
             // The RFC's grammar refuses much that every browser, and `URL` in a worker, takes.
             .with_format("uri", |text: &str| url::Url::parse(text).is_ok())
             .build(json)
-            .map_err(|error| issue(&error))?;
+            .map_err(|error| match error.instance_path().as_str().ends_with("/type") {
+                true => format!("{} is no type: there are {TYPES}", error.instance()),
+                false => issue(&error),
+            })?;
         Ok(Self { validator, outline, patterns })
     }
 

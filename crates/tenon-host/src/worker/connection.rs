@@ -3,7 +3,9 @@
 use std::collections::VecDeque;
 use std::io::{self, ErrorKind};
 
-use tenon_model::protocol::{Frame, FrameError, FromWorker, LENGTH_BYTES, ToWorker, body_length};
+use rustix::buffer::spare_capacity;
+use rustix::io::Errno;
+use tenon_model::protocol::{Frame, FrameError, FromWorker, LENGTH_BYTES, ToWorker, Vigil, body_length};
 use tokio::io::AsyncReadExt;
 use tokio::net::UnixStream;
 use tokio_util::bytes::{Buf, Bytes};
@@ -12,6 +14,9 @@ pub(super) struct Connection {
     socket: UnixStream,
     incoming: Vec<u8>,
     outgoing: VecDeque<Bytes>,
+    /// A frame has just gone out, so the worker is about to say something.
+    is_answer_due: bool,
+    vigil: Vigil,
 }
 
 pub(super) enum Broken {
@@ -23,12 +28,13 @@ const READ_AHEAD: usize = 4096;
 
 impl Connection {
     pub(super) fn new(socket: UnixStream) -> Self {
-        Self { socket, incoming: Vec::new(), outgoing: VecDeque::new() }
+        Self { socket, incoming: Vec::new(), outgoing: VecDeque::new(), is_answer_due: false, vigil: Vigil::default() }
     }
 
     /// Queues a frame. It is written while [`Self::receive`] waits.
     pub(super) fn send(&mut self, frame: &Frame<ToWorker>) -> Result<(), FrameError> {
         self.outgoing.push_back(frame.encode()?.into());
+        self.is_answer_due = true;
         Ok(())
     }
 
@@ -51,6 +57,14 @@ impl Connection {
             }
             if let Some(frame) = self.take_frame().map_err(Broken::Frame)? {
                 return Ok(frame);
+            }
+            if self.is_answer_due && self.outgoing.is_empty() {
+                // Or a worker that always answers in time would keep timers and other calls from ever running.
+                tokio::task::coop::consume_budget().await;
+                self.is_answer_due = false;
+                self.vigil
+                    .keep(|| rustix::io::read(&self.socket, spare_capacity(&mut self.incoming)) != Err(Errno::AGAIN));
+                continue;
             }
             let (mut reader, writer) = self.socket.split();
             tokio::select! {

@@ -30,8 +30,8 @@ pub struct Contract {
     pub providers: Vec<ProviderOffer>,
     /// The tools that have a `when`.
     pub conditional_tools: Vec<String>,
-    /// Whether some of its tools stand in for the agent's own file tools.
-    pub files: bool,
+    /// The tools that stand in for the agent's own file tools.
+    pub file_tools: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

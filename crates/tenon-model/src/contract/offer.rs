@@ -28,7 +28,7 @@ impl Offer<'_> {
             (!contract.prompts.is_empty() || !self.guidance.is_empty(), Grant::Prompt),
             (contract.timer, Grant::Timers),
             (contract.settled, Grant::Settled),
-            (contract.files, Grant::Files),
+            (!contract.file_tools.is_empty(), Grant::Files),
             (!contract.providers.is_empty(), Grant::Provider),
             (contract.start, Grant::Start),
             (!self.manifest.rules.is_empty(), Grant::Hook(HookName::Policy)),

@@ -66,7 +66,17 @@ fn read_inputs(tool: &Table<'_>, reader: &mut Reader) -> Map<String, Value> {
             let problem = Diagnostic::error(Code::Placeholder, "{{package}} stands for the package's own folder");
             reader.report(&field.at, problem.help("give this input another name, such as package_name"));
         }
-        let schema = reader.json_object(field, "a JSON Schema, such as { type = \"string\", description = \"...\" }");
+        let mut schema =
+            reader.json_object(field, "a JSON Schema, such as { type = \"string\", description = \"...\" }");
+        for key in ["optional", "required"] {
+            if let Some(keywords) = schema.as_mut().and_then(Value::as_object_mut)
+                && keywords.get(key).is_some_and(Value::is_boolean)
+            {
+                keywords.remove(key);
+                let problem = Diagnostic::error(Code::ManifestKey, format!("an input takes no `{key}`"));
+                reader.report(&field.at, problem.help("it is required unless it has a `default`"));
+            }
+        }
         (field.key.to_owned(), schema.unwrap_or(json!({ "type": "string" })))
     };
     table.iter().flat_map(|table| &table.fields).map(schema).collect()
@@ -110,7 +120,14 @@ fn placeholder_problems(command: &CommandLine, inputs: &Map<String, Value>) -> V
     let mut names: Vec<&str> = command.inputs().collect();
     names.sort_unstable();
     names.dedup();
-    let mut problems = Vec::new();
+    let unused = inputs.keys().filter(|name| !names.contains(&name.as_str()) && *name != CommandLine::PACKAGE);
+    let unused = unused.map(|name| {
+        Diagnostic::warning(Code::Placeholder, format!("the command does not use the input `{name}`"))
+            .help(format!("put {{{{{name}}}}} where its value belongs"))
+    });
+    // With an undeclared placeholder, the input that goes unused is the one that it was meant for.
+    let is_declared = names.iter().all(|name| inputs.contains_key(*name));
+    let mut problems: Vec<Diagnostic> = unused.filter(|_| is_declared).collect();
     for name in names {
         let (why, help) = match (inputs.get(name), did_you_mean(name, inputs.keys().map(String::as_str))) {
             (Some(schema), _) if is_scalar(schema) => continue,

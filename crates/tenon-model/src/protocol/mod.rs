@@ -8,6 +8,7 @@ mod frame;
 mod request;
 mod state;
 mod testing;
+mod vigil;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,6 +19,7 @@ pub use state::{Entry, Selection, StateRequest};
 pub use testing::{
     CannedProgram, CannedResponse, HostOptions, HostRequest, RecordedRequest, StoredRows, TestCase, TestRequest,
 };
+pub use vigil::Vigil;
 
 use crate::{Code, Diagnostic, Location};
 

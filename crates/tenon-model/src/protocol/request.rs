@@ -64,6 +64,8 @@ pub enum Request {
     },
     /// Gives the SDK's list of messages.
     Messages {},
+    /// Gives the `messages` of the hook's event, which has `null` for them: most handlers never look.
+    EventMessages {},
     /// Gives a string, or `null`.
     Ask {
         question: String,

@@ -58,7 +58,12 @@ export class Body {
   }
 
   async json(): Promise<unknown> {
-    return JSON.parse(textOf(take(this)));
+    const text = textOf(take(this));
+    try {
+      return JSON.parse(text);
+    } catch (cause) {
+      throw new SyntaxError(`the body is not JSON: it starts with ${JSON.stringify(text.slice(0, 60))}`, { cause });
+    }
   }
 }
 

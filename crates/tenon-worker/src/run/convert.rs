@@ -1,6 +1,7 @@
 //! How text, bytes and JSON cross between the engine and Rust, and the limits that they meet on the way out.
 
-use rquickjs::{Ctx, Error, Exception, FromJs, IntoJs, Object, Result, TypedArray, Value};
+use rquickjs::function::Func;
+use rquickjs::{Ctx, Error, Exception, FromJs, IntoJs, Object, Result, TypedArray, Value, qjs};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tenon_model::limits::{MESSAGE_BYTES, NESTING, too_large};
@@ -24,12 +25,16 @@ pub(super) struct Json<T>(pub(super) T);
 /// Reads a value as `JSON.stringify` does, with `undefined` as `null`. `what` names it in errors.
 pub(super) fn from_json<T: DeserializeOwned>(what: &str, value: Value<'_>) -> Result<T> {
     let ctx = &value.ctx().clone();
-    let text = match ctx.json_stringify(value) {
+    let text = match ctx.json_stringify(value.clone()) {
         Ok(text) => text.map_or_else(|| Ok("null".to_owned()), |text| text.to_string())?,
         Err(error) => return Err(explain(ctx, what, error)),
     };
     if text.len() > MESSAGE_BYTES {
         return Err(oversized(ctx, what));
+    }
+    // Only a value with an empty object in it can have lost something, so the usual one is not gone over twice.
+    if text.contains("{}") {
+        refuse_emptied(ctx, what, value)?;
     }
     let text = well_formed(text).ok_or_else(|| too_deep(ctx, what))?;
     serde_json::from_str(&text).map_err(|error| {
@@ -100,6 +105,24 @@ impl<'js, T: Serialize> IntoJs<'js> for Json<T> {
         let text = serde_json::to_vec(&self.0).map_err(|error| failure::throw_type(ctx, &error.to_string()))?;
         ctx.json_parse(text)
     }
+}
+
+/// JSON writes a promise, a map and a set as `{}`, which would pass for a result.
+fn refuse_emptied<'js>(ctx: &Ctx<'js>, what: &str, value: Value<'js>) -> Result<()> {
+    let what = what.to_owned();
+    let inspect = Func::from(move |Text(key): Text, part: Value<'js>| {
+        // SAFETY: these only read the class of a value that `part` keeps alive.
+        let (is_map, is_set) = unsafe { (qjs::JS_IsMap(part.as_raw()), qjs::JS_IsSet(part.as_raw())) };
+        let (kind, help) = match (part.is_promise(), is_map, is_set) {
+            (true, ..) => ("a promise", "put `await` before it"),
+            (_, true, _) => ("a Map", "convert it with Object.fromEntries(map)"),
+            (.., true) => ("a Set", "convert it with [...set]"),
+            _ => return Ok(part),
+        };
+        let place = if key.is_empty() { "it".to_owned() } else { format!("`{key}`") };
+        Err(failure::throw_mistake(part.ctx(), &format!("{what} cannot be sent as JSON: {place} is {kind}"), help))
+    });
+    ctx.json_stringify_replacer(value, inspect).map(drop)
 }
 
 /// An array whose buffer was given away counts as empty.

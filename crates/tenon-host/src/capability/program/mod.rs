@@ -72,6 +72,13 @@ impl Scope<'_> {
     pub(crate) async fn run_program(&self, launch: Launch) -> Result<Output, Diagnostic> {
         let (settings, grants) = (&self.roster.settings, &self.member.grants);
         let typed = launch.argv.first().cloned().unwrap_or_default();
+        if typed.contains(' ') && !typed.contains('/') {
+            return Err(Diagnostic::error(
+                Code::Invalid,
+                format!("{typed:?} is a command line, and no program's name"),
+            )
+            .help("give each word as an item of the list, as in [\"git\", \"status\"]"));
+        }
         let needed = Grant::scoped("run", &typed).unwrap_or(Grant::Run(typed));
         grants.require(&needed)?;
         let name = needed.scope().unwrap_or_default();

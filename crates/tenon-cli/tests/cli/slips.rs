@@ -1,0 +1,65 @@
+//! Mistakes that would pass in silence, unless Tenon spoke up.
+
+use crate::support::{World, assert_contains};
+
+#[test]
+fn a_value_that_json_would_empty_is_refused() {
+    let world = World::new();
+    let extension = world
+        .extension("values")
+        .tool("forgot", "return { text: Promise.resolve('late') };")
+        .tool("map", "return new Map([[1, 2]]);")
+        .tool("set", "return [new Set([1])];")
+        .tool("empty", "return { none: {}, text: '{}' };")
+        .write();
+    assert_contains(extension.call("forgot").fails("exception"), "`text` is a promise");
+    assert_contains(extension.call("map").fails("exception"), "it is a Map");
+    assert_contains(extension.call("set").fails("exception"), "`0` is a Set");
+    assert_eq!(extension.call("empty").ok(), "{\"none\":{},\"text\":\"{}\"}\n");
+}
+
+#[test]
+fn a_mistyped_key_that_the_schema_lets_through_gets_a_warning() {
+    let world = World::new();
+    let open = "input: s.json({ type: 'object', properties: { file: { type: 'string' } } })";
+    let extension = world.extension("open").tool_with("read", open, "return 'done';").write();
+    assert_contains(extension.call("read").arg("fiel=a").run().stderr, "did you mean file?");
+    assert_eq!(extension.call("read").arg("file=a").run().stderr, "");
+}
+
+#[test]
+fn a_test_file_that_is_not_run_gets_a_warning() {
+    let world = World::new();
+    let extension = world.extension("tested").tests("one", "test('runs', () => expect(1).toBe(1));").write();
+    assert_eq!(extension.test().run().stderr, "");
+    extension.write("tests/unit/two.test.ts", "");
+    extension.write("node_modules/other/three.test.ts", "");
+    let warned = "warning[no-tests]: this file is not run\n  --> tests/unit/two.test.ts\n";
+    assert_eq!(extension.test().run().stderr, format!("{warned}  help: name it as tests/NAME.test.ts\n"));
+}
+
+#[test]
+fn check_finds_inputs_that_cannot_work() {
+    let world = World::new();
+    let said = |argument: &str, input: &str| {
+        let tool = format!(
+            "[tools.say]\ndescription = \"Says.\"\ncommand = [\"echo\", \"{argument}\"]\n\
+            input.text = {{ description = \"What to say.\", {input} }}"
+        );
+        world.extension("say").capabilities("run = [\"echo\"]").manifest(&tool).write().check().run().stderr
+    };
+    assert_eq!(said("{{text}}", "type = \"string\", default = \"a\""), "");
+    assert_contains(said("{{text}}", "type = \"string\", default = 3"), "the default of say's input `text`");
+    assert_contains(said("{{text}}", "type = \"string\", optional = true"), "required unless it has a `default`");
+    assert_contains(said("{{text}}", "type = \"str\""), "\"str\" is no type");
+    assert_contains(said("${text}", "type = \"string\""), "does not use the input `text`");
+}
+
+#[test]
+fn a_command_line_in_place_of_a_program_is_named_as_that() {
+    let world = World::new();
+    let extension =
+        world.extension("line").capabilities("run = [\"true\"]").tool("go", "return ctx.run(input.argv);").write();
+    assert_contains(extension.call("go").arg(r#"{"argv": ["true --help"]}"#).fails("invalid"), "is a command line");
+    extension.call("go").arg(r#"{"argv": ["true"]}"#).ok();
+}

@@ -1,0 +1,36 @@
+//! A short busy wait for an answer that is about to come.
+//!
+//! Going to sleep and being woken takes longer than most answers do, above all in a virtual machine.
+
+use std::time::{Duration, Instant};
+
+#[derive(Clone, Copy, Default)]
+pub struct Vigil {
+    /// How many waits in a row were in vain.
+    misses: u32,
+    /// How many are left out before the next try.
+    rest: u32,
+}
+
+const LONGEST: Duration = Duration::from_micros(250);
+/// Where answers are slow, or no second core is free, only one wait in 2⁶ is still tried.
+const MOST_MISSES: u32 = 6;
+
+impl Vigil {
+    /// Asks until `has_come` says yes, or a moment has passed.
+    pub fn keep(&mut self, mut has_come: impl FnMut() -> bool) {
+        if self.rest > 0 {
+            self.rest -= 1;
+            return;
+        }
+        let start = Instant::now();
+        while !has_come() {
+            if start.elapsed() > LONGEST {
+                self.rest = (1 << self.misses) - 1;
+                self.misses = MOST_MISSES.min(self.misses + 1);
+                return;
+            }
+        }
+        self.misses = 0;
+    }
+}
