@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::json;
 use tenon_host::{Caller, Host};
+use tenon_model::limits::FAILURES;
 use tenon_model::{Code, Diagnostic, HookName, Kind, Outcome, RunLimits, SettledRun};
 use tenon_store::{Admission, Prompt, Tenure};
 use tokio_util::sync::CancellationToken;
@@ -185,22 +186,30 @@ impl Agent {
     async fn run_queue(
         &self,
         tenure: &mut Tenure,
-        own: Option<&str>,
+        mut own: Option<&str>,
         cancel: &CancellationToken,
     ) -> Result<Option<Settled>, Diagnostic> {
-        let mut last = None;
+        let (mut last, mut failures) = (None::<Settled>, 0);
         loop {
             // Before the first run too: an extension may have yet to hear of the one before.
             self.0.host.reconcile().await.problems.0.into_iter().for_each(|problem| self.0.host.report(problem));
             if cancel.is_cancelled() && last.is_some() {
                 return Ok(last);
             }
+            // An extension that answers every failure with another prompt would otherwise never let go.
+            if failures >= FAILURES && own.is_none() {
+                let message = format!("{FAILURES} runs in a row have failed, so no more of the session's queue is run");
+                let help = "look for an extension that sends a prompt whatever the outcome";
+                self.0.host.report(Diagnostic::warning(Code::Limit, message).help(help));
+                return Ok(last);
+            }
             let Some(queued) = tenure.start_next().await? else { return Ok(last) };
-            if own != Some(&queued.id) {
+            if own.take_if(|own| *own == queued.id).is_none() {
                 self.emit(&Event::Queued { prompt: &queued.prompt });
             }
             last = run::run(self, tenure, &queued, cancel).await?;
             last.iter().for_each(|settled| self.emit(&Event::Settled(settled)));
+            failures = if last.as_ref().is_some_and(|it| it.run.outcome == Outcome::Failed) { failures + 1 } else { 0 };
         }
     }
 }

@@ -199,7 +199,7 @@ pub(crate) struct Enable {
 
 #[derive(Args)]
 pub(crate) struct Run {
-    /// What the agent is to do, or `-` to read that from stdin
+    /// What the agent is to do, in quotes, or `-` to read that from stdin
     pub(crate) prompt: String,
     /// The model [default: TENON_MODEL]
     #[arg(long, value_name = "PROVIDER/MODEL")]
@@ -243,7 +243,7 @@ pub(crate) enum Secret {
 
 #[derive(Args)]
 pub(crate) struct Session {
-    /// The session that extensions see
+    /// The session to start or resume
     #[arg(long = "session", id = "session", value_name = "ID", default_value = "default", value_parser = NonEmptyStringValueParser::new())]
     pub(crate) id: String,
 }

@@ -52,6 +52,9 @@ pub struct Reply {
     pub text: String,
     pub tool_calls: Vec<ToolCall>,
     pub usage: Usage,
+    /// The model ran into its limit on output.
+    #[serde(skip)]
+    pub is_cut: bool,
     /// See [`Role::Assistant`].
     #[serde(skip)]
     pub opaque: Option<Value>,

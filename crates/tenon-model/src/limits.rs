@@ -36,7 +36,7 @@ pub const CHIPS: usize = 4;
 pub const PRESENTED_ROWS: usize = 200;
 pub const TIMELINE_CELLS: usize = 32;
 pub const ACTIONS: usize = 8;
-/// After this many failures in a row of its background work, an extension is stopped.
+/// After this many failures in a row, an extension's background work is stopped, and so is a session's queue.
 pub const FAILURES: u32 = 5;
 
 /// The limits that whoever runs a host can change.

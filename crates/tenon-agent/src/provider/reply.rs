@@ -131,7 +131,7 @@ impl Draft {
             tool_calls.push(ToolCall { id, name: call.fn_name, input });
         }
         let usage = usage(service.dialect, &end.captured_usage.unwrap_or_default());
-        Ok(Reply { text: self.text, tool_calls, usage, opaque: reasoning.into_opaque() })
+        Ok(Reply { text: self.text, tool_calls, usage, is_cut: is_at_limit, opaque: reasoning.into_opaque() })
     }
 }
 

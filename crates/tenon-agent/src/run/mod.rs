@@ -52,6 +52,7 @@ pub(crate) async fn run(
     let (outcome, text, problem) = match shared.answer(run, &mut transcript, &caller).await {
         Ok(text) => (Outcome::Completed, text, None),
         Err(_) if cancel.is_cancelled() => {
+            transcript.note_cancellation();
             let problem = Diagnostic::error(Code::Cancelled, "the run was cancelled");
             (Outcome::Cancelled, problem.message.clone(), Some(problem))
         }

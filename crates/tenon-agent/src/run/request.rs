@@ -25,6 +25,10 @@ impl<'a> Thread<'a, '_> {
             }
             asked => asked?,
         };
+        if reply.is_cut {
+            let message = format!("the reply of {} was cut off at its limit on output", self.model.name());
+            self.host.report(Diagnostic::warning(Code::Limit, message).help("ask it to go on, or for less at a time"));
+        }
         self.run.count(reply.usage);
         self.transcript.measure(reply.usage);
         let reply = self.revise(step, reply).await?;

@@ -84,6 +84,13 @@ impl<'a> Transcript<'a> {
         Ok(())
     }
 
+    /// A prompt that got no reply would read as part of the next one, and be carried out after all.
+    pub(super) fn note_cancellation(&mut self) {
+        if self.messages.last().is_some_and(|message| message.role == Role::User) {
+            self.push(Message::user("[The user cancelled that. Do not act on it unless they ask again.]"));
+        }
+    }
+
     /// Ends the run. Every call gets a result first, since no provider takes a conversation where one lacks it.
     pub(crate) async fn settle(mut self, ending: Ending) -> Result<Option<Run>, Diagnostic> {
         for call in self.unanswered() {

@@ -91,6 +91,7 @@ fn ctrl_c_during_a_request_cancels_the_run() {
     end(running, Signal::INT).fails("cancelled");
     assert_eq!(model.run(&world, "And now?").ok(), "Going on.\n");
     assert_eq!(outcomes(&world), ["cancelled", "completed"]);
+    assert_contains(model.heard(1).concat(), "The user cancelled that.");
 }
 
 #[test]

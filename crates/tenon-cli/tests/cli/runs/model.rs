@@ -21,6 +21,8 @@ pub(super) enum Turn {
     Call(&'static [(&'static str, &'static str)]),
     /// The second text waits for [`Model::release`].
     Stall(&'static str, &'static str),
+    /// The model's limit on output is reached after this text.
+    RunOut(&'static str),
     /// The connection ends after this text.
     Cut(&'static str),
     Refuse(u16, &'static str),
@@ -106,7 +108,7 @@ impl Shared {
             stream.write_all(format!("data: {frame}\n\n").as_bytes())
         };
         match turn {
-            Turn::Say(text) => send(json!({ "content": text }), None)?,
+            Turn::Say(text) | Turn::RunOut(text) => send(json!({ "content": text }), None)?,
             Turn::Think(thought, then) => {
                 send(json!({ "reasoning_content": thought }), None)?;
                 return self.play(then, number, stream);
@@ -125,7 +127,12 @@ impl Shared {
             }
             Turn::Cut(text) | Turn::Refuse(_, text) => return send(json!({ "content": text }), None),
         }
-        send(json!({}), Some(if matches!(turn, Turn::Call(_)) { "tool_calls" } else { "stop" }))?;
+        let reason = match turn {
+            Turn::Call(_) => "tool_calls",
+            Turn::RunOut(_) => "length",
+            _ => "stop",
+        };
+        send(json!({}), Some(reason))?;
         stream.write_all(b"data: [DONE]\n\n")
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::Runs;
-use super::model::Turn::{Call, Cut, Refuse, Say, Stall, Think};
+use super::model::Turn::{Call, Cut, Refuse, RunOut, Say, Stall, Think};
 use super::model::{KEY, Model};
 use crate::support::{Draft, World, assert_contains};
 
@@ -47,6 +47,13 @@ fn an_empty_reply_fails_the_run_unless_it_follows_work() {
     assert_eq!(model.run(&world, "List.").ok(), "");
     assert_eq!(model.run(&world, "Done?").ok(), "Yes.\n");
     assert_eq!(model.heard(3).iter().filter(|it| it.starts_with("assistant")).count(), 1);
+}
+
+#[test]
+fn a_reply_that_ran_out_of_room_comes_with_a_warning() {
+    let (world, model) = (World::new(), Model::start([RunOut("Half an ans"), Say("Whole.")]));
+    assert_contains(model.run(&world, "Hello.").run().stderr, "cut off at its limit on output");
+    assert_eq!(model.run(&world, "Again.").run().stderr, "");
 }
 
 #[test]

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::model::Model;
 use super::model::Turn::{Say, Stall};
-use super::{ROWS, Runs, call, scripted};
+use super::{Events, ROWS, Runs, call, scripted};
 use crate::support::{Extension, Tenon, World, assert_contains};
 
 fn sender(world: &World) -> Extension<'_> {
@@ -101,4 +101,17 @@ fn a_send_of_no_text_starts_no_run() {
     let extension = sender(&world);
     assert_eq!(run_that_queues(&world, &extension, json!({ "id": "a", "text": " " })).ok(), "One.\n");
     assert_eq!(run_that_queues(&world, &extension, json!({ "id": "b", "text": "More." })).ok(), "One.\nTwo.\n");
+}
+
+#[test]
+fn an_extension_that_sends_whatever_the_outcome_is_cut_off_after_five_failures() {
+    let world = World::new();
+    let code = "extension.on('settled', (runs, tx) => {
+        for (const run of runs) tx.send(run.session, 'More.', { requestId: run.id });
+    });";
+    let extension = world.extension("nag").capabilities("send = true").code(code).write();
+    // The script has six answers, and every request after those fails.
+    let ran = scripted(&world, "Go.", json!(["1", "2", "3", "4", "5", "6"])).with(&extension).arg("--json").run();
+    assert_eq!(Events::of(&ran).each("settled", "outcome"), [&["completed"; 6][..], &["failed"; 5]].concat());
+    assert_contains(ran.stderr, "5 runs in a row have failed");
 }

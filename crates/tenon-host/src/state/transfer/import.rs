@@ -157,7 +157,7 @@ impl Lines<'_> {
             self.number += 1;
             match read.map_err(|error| Diagnostic::io("read", "the export".as_ref(), &error))? {
                 0 => return Ok(None),
-                ..=LINE_BYTES => {}
+                1..=LINE_BYTES => {}
                 _ => return Err(self.here(limits::too_large("the line", LINE_BYTES).help(WHOLE))),
             }
             let text = self.text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.text).trim_ascii();
