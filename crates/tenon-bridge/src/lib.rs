@@ -4,4 +4,4 @@
 
 mod mcp;
 
-pub use mcp::serve_stdio;
+pub use mcp::{McpOptions, SessionOf, serve_stdio};

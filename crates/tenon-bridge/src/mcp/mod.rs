@@ -1,5 +1,6 @@
 //! The MCP server.
 
+mod options;
 mod stdio;
 mod tools;
 
@@ -15,14 +16,16 @@ use tenon_model::protocol::Progress;
 use tenon_model::{Code, Diagnostic, ToolResult};
 use tokio::sync::mpsc;
 
+pub use self::options::{McpOptions, SessionOf};
 use self::stdio::Stdio;
 
-/// Serves one client on stdin and stdout, until it hangs up. `report` is told of each line that makes no sense.
-pub async fn serve_stdio(host: Host, session: String, report: fn(&Diagnostic)) -> Result<(), Diagnostic> {
+/// Serves one client on stdin and stdout, until it hangs up.
+pub async fn serve_stdio(host: Host, options: McpOptions) -> Result<(), Diagnostic> {
     let failed = |why: String| {
         Diagnostic::error(Code::Protocol, why).help("start `tenon mcp` from an MCP client, which speaks first")
     };
-    match (Server { host, session }).serve(Stdio::new(report)).await {
+    let transport = Stdio::new(options.report);
+    match (Server { host, options }).serve(transport).await {
         Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(error.to_string())),
         Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {
@@ -34,7 +37,7 @@ pub async fn serve_stdio(host: Host, session: String, report: fn(&Diagnostic)) -
 
 struct Server {
     host: Host,
-    session: String,
+    options: McpOptions,
 }
 
 /// Reports beyond this are dropped while the client is slow to read.
@@ -76,7 +79,7 @@ impl Server {
         input: Value,
         context: RequestContext<RoleServer>,
     ) -> Result<ToolResult, Diagnostic> {
-        let caller = Caller::new(&self.session).cancelled_by(context.ct);
+        let caller = Caller::new(&self.options.session_for(name, &input, &context.meta)).cancelled_by(context.ct);
         let Some(token) = context.meta.get_progress_token() else { return self.host.call(name, input, &caller).await };
         let (sender, mut reports) = mpsc::channel::<Progress>(PROGRESS_BACKLOG);
         let caller = caller.on_progress(move |progress| drop(sender.try_send(progress)));

@@ -1,5 +1,6 @@
 //! `tenon mcp`.
 
+use tenon_bridge::McpOptions;
 use tenon_host::Host;
 use tenon_model::Problems;
 
@@ -7,9 +8,10 @@ use crate::arguments::Mcp;
 use crate::output::{self, Reply};
 
 pub(super) async fn run(mcp: &Mcp, host: &Host) -> Reply {
+    let options = McpOptions { session: mcp.session.id.clone(), session_of: None, report: output::report };
     let served = tokio::select! {
         biased;
-        served = tenon_bridge::serve_stdio(host.clone(), mcp.session.id.clone(), output::report) => served,
+        served = tenon_bridge::serve_stdio(host.clone(), options) => served,
         never = host.keep_reconciling() => match never {},
     };
     Reply { problems: Problems(served.err().into_iter().collect()), ..Reply::silent() }
