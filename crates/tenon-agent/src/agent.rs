@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::json;
-use tenon_host::{Caller, Host};
+use tenon_host::{Caller, Host, LiveHost};
 use tenon_model::limits::FAILURES;
 use tenon_model::{Code, Diagnostic, HookName, Kind, Outcome, RunLimits, SettledRun};
 use tenon_store::{Admission, Prompt, Tenure};
@@ -45,7 +45,7 @@ pub struct Settled {
 }
 
 pub(crate) struct Inner {
-    pub(crate) host: Host,
+    pub(crate) hosts: LiveHost,
     pub(crate) model: Model,
     pub(crate) options: Options,
     /// The sessions that have started here, each with what its `session_start` hooks had to say.
@@ -64,8 +64,9 @@ impl Default for Options {
 }
 
 impl Agent {
-    pub fn new(host: Host, model: Model, options: Options) -> Self {
-        Self(Arc::new(Inner { host, model, options, started: Mutex::default() }))
+    /// With a [`LiveHost`], each step and each call has the extensions as they then are.
+    pub fn new(host: impl Into<LiveHost>, model: Model, options: Options) -> Self {
+        Self(Arc::new(Inner { hosts: host.into(), model, options, started: Mutex::default() }))
     }
 
     /// Runs a prompt, and then whatever extensions queue for the session, and gives the last run. A request id that has
@@ -87,7 +88,7 @@ impl Agent {
         let last = self.run_queue(&mut tenure, Some(&admitted.id), cancel).await;
         // Cancelled while it waited behind another, it must not start when the session is next used.
         if cancel.is_cancelled() {
-            self.0.host.sessions()?.withdraw(&admitted.id).await?;
+            self.host().sessions()?.withdraw(&admitted.id).await?;
         }
         last?.ok_or_else(|| no_run(session))
     }
@@ -103,8 +104,7 @@ impl Agent {
         match self.run_queue(&mut tenure, None, cancel).await? {
             Some(settled) => Ok(settled),
             None => self
-                .0
-                .host
+                .host()
                 .sessions()?
                 .last_run(session)
                 .await?
@@ -122,8 +122,12 @@ impl Agent {
     pub async fn end_sessions(&self) {
         let started = std::mem::take(&mut *self.0.started.lock());
         for session in started.keys() {
-            let _ = self.0.host.fire(HookName::SessionEnd, json!({}), &self.caller(session)).await;
+            let _ = self.host().fire(HookName::SessionEnd, json!({}), &self.caller(session)).await;
         }
+    }
+
+    pub(crate) fn host(&self) -> Host {
+        self.0.hosts.latest()
     }
 
     pub(crate) fn emit(&self, event: &Event<'_>) {
@@ -140,13 +144,14 @@ impl Agent {
         if let Some(context) = self.0.started.lock().get(session) {
             return Ok(context.clone());
         }
-        let context = self.0.host.fire(HookName::SessionStart, json!({ "resumed": resumed }), caller).await?.context;
+        let context = self.host().fire(HookName::SessionStart, json!({ "resumed": resumed }), caller).await?.context;
         self.0.started.lock().insert(session.to_owned(), context.clone());
         Ok(context)
     }
 
     async fn enter(&self, session: &str, cancel: &CancellationToken) -> Result<Tenure, Diagnostic> {
-        let (host, sessions) = (&self.0.host, self.0.host.sessions()?);
+        let host = &self.0.hosts.current().await;
+        let sessions = host.sessions()?;
         refuse_hidden_tools(host)?;
         host.follow_runs().await?;
         let mut tenure = match sessions.try_enter(session).await? {
@@ -170,11 +175,11 @@ impl Agent {
         if text.trim().is_empty() {
             return Err(Diagnostic::error(Code::Invalid, "the prompt is empty").help("say what the agent is to do"));
         }
-        self.0.host.follow_runs().await?;
+        self.host().follow_runs().await?;
         let request_id =
             request_id.map_or_else(|| format!("{:016x}", getrandom::u64().unwrap_or_default()), str::to_owned);
         let prompt = Prompt { session: session.to_owned(), request_id, text: text.to_owned(), only_if_idle: false };
-        match self.0.host.sessions()?.admit(&prompt).await? {
+        match self.host().sessions()?.admit(&prompt).await? {
             Admission::New(run) | Admission::Repeat(run) => Ok(run),
             Admission::Dropped => {
                 Err(Diagnostic::error(Code::Conflict, "an extension has used that request id").help("choose another"))
@@ -192,7 +197,8 @@ impl Agent {
         let (mut last, mut failures) = (None::<Settled>, 0);
         loop {
             // Before the first run too: an extension may have yet to hear of the one before.
-            self.0.host.reconcile().await.problems.0.into_iter().for_each(|problem| self.0.host.report(problem));
+            let host = self.0.hosts.current().await;
+            host.reconcile().await.problems.0.into_iter().for_each(|problem| host.report(problem));
             if cancel.is_cancelled() && last.is_some() {
                 return Ok(last);
             }
@@ -200,7 +206,7 @@ impl Agent {
             if failures >= FAILURES && own.is_none() {
                 let message = format!("{FAILURES} runs in a row have failed, so no more of the session's queue is run");
                 let help = "look for an extension that sends a prompt whatever the outcome";
-                self.0.host.report(Diagnostic::warning(Code::Limit, message).help(help));
+                host.report(Diagnostic::warning(Code::Limit, message).help(help));
                 return Ok(last);
             }
             let Some(queued) = tenure.start_next().await? else { return Ok(last) };

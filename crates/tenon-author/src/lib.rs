@@ -1,11 +1,13 @@
-//! The author's loop: scaffold, check and test. It does not know who is calling it.
+//! The author's loop: scaffold, check, test and verify. It does not know who is calling it.
 //!
 //! This crate is internal to Tenon, and its API may change in any release.
 
 mod check;
 mod scaffold;
 mod test;
+mod verify;
 
 pub use check::{Checked, check};
 pub use scaffold::{Template, scaffold};
 pub use test::{Outcome, Tester};
+pub use verify::{Proof, Verifier};

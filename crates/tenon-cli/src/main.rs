@@ -5,7 +5,9 @@ mod arguments;
 mod commands;
 mod input;
 mod output;
+mod progress;
 mod roster;
+mod screen;
 mod surroundings;
 mod terminal;
 
@@ -26,7 +28,9 @@ fn main() -> ExitCode {
     };
     // Forking now, before a thread exists or a secret is read, saves starting the binary a second time.
     let workers = match arguments.command {
-        Command::Init(_) | Command::Secret(_) | Command::Running(Running::Mcp(_)) => Workers::on_demand(None),
+        Command::Init(_) | Command::Secret(_) | Command::Completions { .. } | Command::Running(Running::Mcp(_)) => {
+            Workers::on_demand(None)
+        }
         _ => Workers::fork_now(),
     };
     let output = Output { json: arguments.json };

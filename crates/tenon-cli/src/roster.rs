@@ -1,22 +1,96 @@
-//! Makes the host for a running command: loads each `--with` folder, and has it approved and configured.
+//! Makes the host for a running command: what was approved for this folder, and each `--with` folder on top of that.
 
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
-use tenon_host::{Approved, Host};
+use futures_util::FutureExt;
+use tenon_host::{Approved, Host, Installed, Lineup, LiveHost, Runtime};
 use tenon_model::{Code, Denial, Diagnostic, Problems};
 use tenon_package::Approval;
 
 use crate::arguments::With;
+use crate::screen::{self, Length};
 use crate::surroundings::Surroundings;
 use crate::{approval, input, output};
 
-pub(crate) async fn host(surroundings: Surroundings, with: &With, yes: bool) -> Result<Host, Problems> {
+/// Loads the roster, at first and after each change.
+struct Loader {
+    surroundings: Surroundings,
+    /// The `--with` folders, as they were approved.
+    folders: Vec<Approved>,
+    /// The warnings of the last load, which are not given twice.
+    told: Mutex<Problems>,
+}
+
+/// It looks for changes only if it is asked for its current host.
+pub(crate) async fn host(surroundings: Surroundings, with: &With, yes: bool) -> Result<LiveHost, Problems> {
+    let installed = surroundings.installed()?;
+    let mut lineup = installed.load(&surroundings.runtime, |_| true).await;
+    let (approvals, folders) = load_folders(&lineup.runtime, installed.site.workspace(), with).await?;
+    folders.iter().for_each(|approved| lineup.add(approved.clone()));
+    let loader = Arc::new(Loader { surroundings, folders, told: Mutex::default() });
+    let host = loader.finish(&installed, lineup)?;
+    for (approval, Approved { extension, grants, .. }) in approvals.iter().zip(&loader.folders) {
+        if !yes && !approval.covers(grants)? {
+            let (id, outline) = (extension.id(), extension.offer().outline());
+            let screen = screen::extension(id, &outline, &grants.terms(), Length::Brief("show"));
+            approval::ask(id.as_str(), &screen, "Allow this here, now and later?")?;
+            approval.record(grants)?;
+        }
+    }
+    Ok(LiveHost::following(host, move || loader.clone().reload().boxed()))
+}
+
+impl Surroundings {
+    pub(crate) fn installed(&self) -> Result<Installed, Diagnostic> {
+        Installed::find(self.runtime.home(), &self.settings.workspace)
+    }
+
+    /// The host of a lineup, with the warnings that go with it.
+    pub(crate) fn assemble(&self, installed: &Installed, lineup: Lineup) -> Result<(Host, Problems), Problems> {
+        let mut settings = self.settings.clone();
+        installed.settle(&mut settings);
+        settings.keeps_log = true;
+        tenon_agent::add_built_in_tools(&self.runtime, &mut settings);
+        lineup.into_host(settings)
+    }
+}
+
+impl Loader {
+    async fn reload(self: Arc<Self>) -> Result<Host, Problems> {
+        let installed = self.surroundings.installed()?;
+        let mut lineup = installed.load(&self.surroundings.runtime, |_| true).await;
+        for approved in &self.folders {
+            lineup.add_again(approved).await;
+        }
+        self.finish(&installed, lineup)
+    }
+
+    fn finish(&self, installed: &Installed, lineup: Lineup) -> Result<Host, Problems> {
+        let (host, warnings) = self.surroundings.assemble(installed, lineup)?;
+        if let Ok(mut told) = self.told.lock() {
+            warnings.0.iter().filter(|it| !told.0.contains(it)).for_each(|it| (self.surroundings.settings.report)(it));
+            *told = warnings;
+        }
+        Ok(host)
+    }
+}
+
+async fn load_folders(
+    runtime: &Runtime,
+    workspace: &Path,
+    with: &With,
+) -> Result<(Vec<Approval>, Vec<Approved>), Problems> {
     let usage = |problem: Diagnostic| Diagnostic { code: Code::Usage, ..problem };
     let denials = with.deny.iter().map(|text| text.parse().map_err(usage)).collect::<Result<Vec<Denial>, _>>()?;
+    if with.folders.is_empty() && (with.trust || !with.deny.is_empty() || !with.config.is_empty()) {
+        let problem =
+            Diagnostic::error(Code::Usage, "--config, --deny and --trust are about --with folders, and there is none");
+        return Err(problem.help("for an installed extension, give them to `tenon add`").into());
+    }
     let (mut roster, mut problems) = (Vec::new(), Problems::default());
     for folder in &with.folders {
-        let loaded = load(&surroundings, folder, with.trust, &denials).await;
+        let loaded = load(runtime, workspace, folder, with.trust, &denials).await;
         roster.extend(problems.keep(loaded.map_err(|found| from_here(found, folder, with))));
     }
     if problems.has_errors() {
@@ -24,24 +98,18 @@ pub(crate) async fn host(surroundings: Surroundings, with: &With, yes: bool) -> 
     }
     let (approvals, mut roster): (Vec<Approval>, Vec<Approved>) = roster.into_iter().unzip();
     configure(&mut roster, &with.config)?;
-    let host = Host::new(surroundings.runtime, surroundings.settings, roster.clone())?;
-    for (approval, Approved { extension, grants, .. }) in approvals.iter().zip(&roster) {
-        if !yes && !approval.covers(grants)? {
-            approval::ask(extension, grants)?;
-            approval.record(grants)?;
-        }
-    }
-    Ok(host)
+    Ok((approvals, roster))
 }
 
 async fn load(
-    Surroundings { runtime, settings }: &Surroundings,
+    runtime: &Runtime,
+    workspace: &Path,
     folder: &Path,
     trust: bool,
     denials: &[Denial],
 ) -> Result<(Approval, Approved), Problems> {
     let mut extension = runtime.load(folder).await?;
-    let approval = Approval::new(runtime.home(), &settings.workspace, extension.package());
+    let approval = Approval::new(runtime.home(), workspace, extension.package());
     let is_trusted = trust && extension.requested().needs_trust();
     if is_trusted {
         extension = runtime.freeze(&extension).await?;
@@ -53,7 +121,7 @@ async fn load(
             output::report(&warning.within(extension.id()));
         }
     }
-    Ok((approval, Approved { extension, grants, config: Value::Null }))
+    Ok((approval, Approved::new(extension, grants)))
 }
 
 /// Among several folders, a path inside a package does not say which.

@@ -11,6 +11,7 @@ use tenon_package::Home;
 
 use crate::output;
 
+#[derive(Clone)]
 pub(crate) struct Surroundings {
     pub(crate) runtime: Runtime,
     pub(crate) settings: Settings,

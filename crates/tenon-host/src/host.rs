@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use serde_json::Value;
-use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Grants, Problems, did_you_mean};
+use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Hook, Problems, did_you_mean};
+use tokio_util::sync::CancellationToken;
 
 use crate::capability::{StandIns, Vault, Workspace};
 use crate::member::Member;
-use crate::names::{self, Tools};
+use crate::names::{Claims, Tools};
 use crate::state::Spaces;
-use crate::{Approver, Extension, NativeTool, Runtime};
+use crate::{Approved, Approver, Limits, NativeTool, Runtime};
 
 /// Cheap to clone. Its workers end when the last clone is dropped.
 #[derive(Clone)]
@@ -25,6 +25,10 @@ pub type Log = Arc<dyn Fn(&ExtensionId, &str) + Send + Sync>;
 #[non_exhaustive]
 pub struct Settings {
     pub workspace: PathBuf,
+    /// The folder that state and the log go by, where that is not the workspace: a git worktree's main checkout.
+    pub identity: Option<PathBuf>,
+    /// Whether what extensions do is written down in Tenon's home, for `tenon log`.
+    pub keeps_log: bool,
     /// Where `PATH`, the locale, granted variables and secrets come from.
     pub environment: BTreeMap<String, String>,
     /// File grants are void in a workspace that holds it.
@@ -39,12 +43,15 @@ pub struct Settings {
     pub stand_ins: Option<Arc<StandIns>>,
 }
 
-/// An extension with what it may do, and its configuration.
-#[derive(Clone)]
-pub struct Approved {
-    pub extension: Extension,
-    pub grants: Grants,
-    pub config: Value,
+/// An installed extension that cannot run. It is there so that its absence is not taken for consent.
+#[derive(Clone, PartialEq)]
+pub(crate) struct Absent {
+    pub(crate) id: ExtensionId,
+    pub(crate) problem: Diagnostic,
+    pub(crate) tools: Vec<String>,
+    /// Each of these fails, with whatever follows from that.
+    pub(crate) hooks: Vec<Hook>,
+    pub(crate) way_round: String,
 }
 
 pub(crate) struct Roster {
@@ -53,6 +60,11 @@ pub(crate) struct Roster {
     pub(crate) workspace: Workspace,
     pub(crate) vault: Vault,
     pub(crate) members: Vec<Member>,
+    pub(crate) absent: Vec<Absent>,
+    /// Folders besides the members' own in which a change may change the roster.
+    pub(crate) origins: Vec<PathBuf>,
+    /// Cancelled once a newer host has taken its place.
+    pub(crate) retired: CancellationToken,
     /// Whether any member has.
     pub(crate) has_state: bool,
     pub(crate) spaces: OnceLock<Spaces>,
@@ -65,6 +77,8 @@ impl Settings {
     pub fn new(workspace: PathBuf) -> Self {
         Self {
             workspace,
+            identity: None,
+            keeps_log: false,
             environment: BTreeMap::new(),
             user_home: None,
             log: Arc::new(|_, _| {}),
@@ -84,30 +98,49 @@ impl Settings {
 impl Host {
     /// Refuses a configuration that does not fit, and names that clash. It starts no worker.
     pub fn new(runtime: Runtime, settings: Settings, roster: Vec<Approved>) -> Result<Self, Problems> {
+        Self::assemble(runtime, settings, roster, Vec::new(), Vec::new())
+    }
+
+    pub(crate) fn assemble(
+        runtime: Runtime,
+        settings: Settings,
+        roster: Vec<Approved>,
+        absent: Vec<Absent>,
+        origins: Vec<PathBuf>,
+    ) -> Result<Self, Problems> {
         let workspace = Workspace::open(&settings, &runtime.home)?;
-        let mut problems = Problems::default();
+        let (mut problems, mut claims) = (Problems::default(), Claims::default());
+        roster.iter().for_each(|approved| problems.extend(claims.take(approved)));
         let members = roster.into_iter().enumerate().map(|(place, approved)| Member::new(place, approved, &runtime));
-        let members: Vec<Member> = members.filter_map(|member| problems.keep(member)).collect();
-        problems.extend(names::clashes(&members).0);
+        let mut members: Vec<Member> = members.filter_map(|member| problems.keep(member)).collect();
         if problems.has_errors() {
             return Err(problems);
         }
         let vault = Vault::new(&settings, &runtime.home, &members);
         let (has_state, spaces) = (members.iter().any(|member| member.has_state), OnceLock::new());
         let tools = Tools::new(&members, &settings.native_tools);
+        tools.put_prefixes_on_guidance(&mut members);
         let is_about_calls = |grant: &Grant| matches!(grant, Grant::Hook(hook) if hook.takes_match());
-        let watches_calls = members.iter().any(|member| member.grants.held().any(is_about_calls));
+        let watches_calls = members.iter().any(|member| member.grants.held().any(is_about_calls))
+            || absent.iter().flat_map(|absent| &absent.hooks).any(|hook| hook.on.takes_match());
         Ok(Self(Arc::new(Roster {
             runtime,
             settings,
             workspace,
             vault,
             members,
+            absent,
+            origins,
+            retired: CancellationToken::new(),
             has_state,
             spaces,
             tools,
             watches_calls,
         })))
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.0.runtime.limits
     }
 
     /// Absolute, with links resolved.
@@ -117,10 +150,15 @@ impl Host {
 
     pub(crate) fn member(&self, id: &str) -> Result<&Member, Diagnostic> {
         let ids = || self.0.members.iter().map(|member| member.extension.id().as_str());
-        ids().position(|known| known == id).map(|place| &self.0.members[place]).ok_or_else(|| {
+        let found = self.0.members.iter().rfind(|member| member.extension.id().as_str() == id);
+        let absent = || self.0.absent.iter().rfind(|absent| absent.id.as_str() == id);
+        if let Some(absent) = found.is_none_or(|member| member.approved.only_judges).then(absent).flatten() {
+            return Err(absent.problem.clone());
+        }
+        found.ok_or_else(|| {
             let help = match did_you_mean(id, ids()).or_else(|| ids().next()) {
                 Some(near) => format!("did you mean {near}?"),
-                None => "load it with --with DIR".to_owned(),
+                None => "install it with `tenon add`, or load it with --with DIR".to_owned(),
             };
             Diagnostic::error(Code::UnknownCommand, format!("no extension with the id {id:?} is loaded")).help(help)
         })
@@ -129,5 +167,11 @@ impl Host {
     /// Passes on a failure that the work at hand survives.
     pub fn report(&self, problem: Diagnostic) {
         (self.0.settings.report)(&self.0.tidy(problem).into_warning());
+    }
+}
+
+impl Roster {
+    pub(crate) fn identity(&self) -> &Path {
+        self.settings.identity.as_deref().unwrap_or(self.workspace.path())
     }
 }

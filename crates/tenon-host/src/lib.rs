@@ -4,11 +4,15 @@
 //! and takes every call to them. Call [`serve_if_worker`] first in `main`: workers are the running binary, started
 //! again.
 
+mod approved;
 mod call;
 mod capability;
 mod extension;
 mod hooks;
 mod host;
+mod installed;
+mod journal;
+mod live;
 mod member;
 mod names;
 mod runtime;
@@ -17,23 +21,30 @@ mod seams;
 mod state;
 mod worker;
 
+pub use approved::Approved;
 pub use call::Caller;
 pub use extension::Extension;
-pub use host::{Approved, Host, Log, Settings};
+pub use host::{Host, Log, Settings};
+#[doc(hidden)]
+pub use installed::{Installed, Lineup, Seat, Standing};
+pub use live::LiveHost;
 #[doc(hidden)]
 pub use names::unknown_tool;
 pub use runtime::{Runtime, Workers, serve_if_worker};
 pub use seams::{Agent, Approver, NativeTool, Question};
 pub use state::{AttentionItem, ProjectionWatcher, Reconciled};
 pub use tenon_model::limits::Limits;
+pub use tenon_model::project::Scope;
 pub use tenon_model::{Diagnostic, Problems};
 pub use tenon_package::Home;
 
-/// What Tenon's own `check` and `test` are built on. No promise covers it.
+/// What Tenon's own commands are built on. No promise covers it.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::call::tool_reply;
     pub use crate::capability::{StandIns, is_locale};
     pub use crate::extension::{Examined, compile};
+    pub use crate::names::Claims;
+    pub use crate::state::stored_states;
     pub use crate::worker::{Answer, Deadline, Done, Service, Worker, decode, refuse_while_loading};
 }

@@ -1,11 +1,14 @@
 //! One extension in a roster: its grants, its configuration, its schemas and its workers.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use serde_json::{Value, json};
+use parking_lot::Mutex;
+use serde_json::Value;
 use tenon_model::protocol::Checked;
-use tenon_model::{Code, Diagnostic, Digest, Grant, Grants, Guidance, Tool};
+use tenon_model::{Diagnostic, Digest, Grant, Grants, Guidance, Tool};
+use tenon_package::Log;
 use tenon_store::State;
 
 use crate::capability::Clients;
@@ -17,10 +20,16 @@ use crate::{Approved, Extension, Runtime};
 pub(crate) struct Member {
     /// Its place in the roster.
     pub(crate) place: usize,
+    pub(crate) approved: Approved,
     pub(crate) extension: Extension,
     pub(crate) grants: Arc<Grants>,
     /// Valid, with its defaults filled in.
     pub(crate) config: Value,
+    /// Its tools as others see them, if it has a prefix.
+    prefixed_tools: Vec<Tool>,
+    /// Likewise, if anything in it names what has a prefix.
+    pub(crate) prefixed_guidance: Option<Guidance>,
+    pub(crate) log: Mutex<Option<Log>>,
     /// One for each tool of the contract, in its order.
     pub(crate) tools: Vec<Signature>,
     /// Likewise for each command.
@@ -31,6 +40,8 @@ pub(crate) struct Member {
     pub(crate) has_state: bool,
     pub(crate) state: OnceLock<State>,
     pub(crate) revision: OnceLock<Digest>,
+    /// Whether it has deferred a command in this process.
+    pub(crate) has_deferred: AtomicBool,
     /// Held while this process does its later work, so that the last pass waits for one that is under way.
     pub(crate) reconciling: tokio::sync::Mutex<()>,
     pub(crate) handlers: Vec<Handler>,
@@ -45,13 +56,11 @@ pub(crate) struct Signature {
 
 impl Member {
     pub(crate) fn new(place: usize, approved: Approved, runtime: &Runtime) -> Result<Self, Diagnostic> {
-        let Approved { extension, grants, config } = approved;
+        let (extension, grants) = (approved.extension.clone(), approved.grants.clone());
         let contract = extension.contract();
-        let config = if config.is_null() { json!({}) } else { config };
-        let config = match &contract.config {
-            Some(schema) => Schema::new(schema.clone()).admit(Checked::Config, config),
-            None if config == json!({}) => Ok(config),
-            None => Err(Diagnostic::error(Code::Config, "it takes no config").help("leave the config out")),
+        let prefixed = |tool: &Tool| {
+            let aliases = tool.aliases.iter().map(|alias| approved.name(alias)).collect();
+            Tool { name: approved.name(&tool.name), aliases, ..tool.clone() }
         };
         let is_stored = |grant: &Grant| {
             matches!(
@@ -62,7 +71,10 @@ impl Member {
         let collections = contract.state.iter().flat_map(|state| &state.collections);
         Ok(Self {
             place,
-            config: config.map_err(|problem| problem.within(extension.id()))?,
+            config: approved.admit().map_err(|problem| problem.within(extension.id()))?,
+            prefixed_tools: contract.tools.iter().filter(|_| !approved.prefix.is_empty()).map(prefixed).collect(),
+            prefixed_guidance: None,
+            log: Mutex::default(),
             tools: contract.tools.iter().map(|it| Signature::new(&it.input, &it.output)).collect(),
             commands: contract.commands.iter().map(|it| Signature::new(&it.input, &it.output)).collect(),
             collections: collections.map(|(name, shape)| (name.clone(), Schema::new(shape.row.clone()))).collect(),
@@ -73,27 +85,28 @@ impl Member {
                 || contract.commands.iter().any(|command| command.transacts),
             state: OnceLock::new(),
             revision: OnceLock::new(),
+            has_deferred: AtomicBool::new(false),
             reconciling: tokio::sync::Mutex::default(),
             handlers: Handler::all(&extension, &grants),
             pool: Pool::new(runtime.limits.worker_idle),
             clients: Clients::default(),
             grants: Arc::new(grants),
             extension,
+            approved,
         })
     }
 
     pub(crate) fn guidance(&self) -> Option<&Guidance> {
-        self.grants.allows(&Grant::Prompt).then(|| &self.extension.package().guidance)
+        self.prefixed_guidance.as_ref().or(self.approved.offered_guidance())
     }
 
-    /// The tools that it offers, each with its place in the contract.
+    /// The tools that it offers as others see them, each with its place in the contract.
     pub(crate) fn offered_tools(&self) -> impl Iterator<Item = (usize, &Tool)> {
-        let (contract, has_tools) = (self.extension.contract(), self.grants.allows(&Grant::Tools));
-        let is_granted = |tool: &Tool| {
-            (contract.command_behind(&tool.name).is_none() || self.grants.allows(&Grant::Commands))
-                && (!contract.file_tools.contains(&tool.name) || self.grants.allows(&Grant::Files))
-        };
-        contract.tools.iter().enumerate().filter(move |(_, tool)| has_tools && is_granted(tool))
+        self.approved.offered_tools().map(|(index, _)| (index, self.shown_tool(index)))
+    }
+
+    pub(crate) fn shown_tool(&self, index: usize) -> &Tool {
+        self.prefixed_tools.get(index).unwrap_or(&self.extension.contract().tools[index])
     }
 }
 

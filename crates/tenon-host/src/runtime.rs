@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use tenon_model::limits::Limits;
 use tenon_package::Home;
@@ -19,6 +19,7 @@ pub struct Workers(Launcher);
 #[derive(Clone)]
 pub struct Runtime {
     pub(crate) launcher: Arc<Launcher>,
+    compiler: Arc<OnceLock<String>>,
     pub(crate) home: Home,
     pub(crate) limits: Limits,
 }
@@ -38,7 +39,16 @@ impl Workers {
 
 impl Runtime {
     pub fn new(workers: Workers, home: Home, limits: Limits) -> Self {
-        Self { launcher: Arc::new(workers.0), home, limits }
+        Self { launcher: Arc::new(workers.0), compiler: Arc::default(), home, limits }
+    }
+
+    /// The same, under other limits.
+    pub fn with_limits(&self, limits: Limits) -> Self {
+        Self { limits, ..self.clone() }
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.limits
     }
 
     pub fn home(&self) -> &Home {
@@ -51,9 +61,11 @@ impl Runtime {
     }
 
     /// Tells one build of Tenon from another, since bytecode is only good for the engine that made it.
-    pub(crate) fn compiler(&self) -> String {
-        let stamp =
-            std::fs::metadata(self.launcher.binary()).map(|it| (it.ino(), it.size(), it.mtime(), it.mtime_nsec()));
-        format!("{} {:?}", env!("CARGO_PKG_VERSION"), stamp.ok())
+    pub(crate) fn compiler(&self) -> &str {
+        self.compiler.get_or_init(|| {
+            let stamp =
+                std::fs::metadata(self.launcher.binary()).map(|it| (it.ino(), it.size(), it.mtime(), it.mtime_nsec()));
+            format!("{} {:?}", env!("CARGO_PKG_VERSION"), stamp.ok())
+        })
     }
 }

@@ -1,5 +1,7 @@
 //! The argument list of a tool without code, and how input gets into it.
 
+use std::fmt;
+
 use serde_json::Value;
 
 use crate::{Code, Diagnostic};
@@ -142,4 +144,17 @@ fn leading_placeholder(text: &str) -> Option<(&str, &str)> {
     let (name, after) = inner.split_at(inner.find(|c: char| !c.is_alphanumeric() && c != '_' && c != '-')?);
     let after = after.trim_start_matches(' ').strip_prefix("}}")?;
     (!name.is_empty()).then_some((name, after))
+}
+
+/// As a manifest has it.
+impl fmt::Display for CommandLine {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let written = |piece: &Piece| match piece {
+            Piece::Text(text) => text.clone(),
+            Piece::Package => format!("{{{{{}}}}}", Self::PACKAGE),
+            Piece::Input(name) => format!("{{{{{name}}}}}"),
+        };
+        let arguments = self.arguments.iter().map(|pieces| pieces.iter().map(written).collect::<String>());
+        formatter.debug_list().entries(arguments).finish()
+    }
 }

@@ -37,6 +37,10 @@ impl ExtensionId {
         &self.0
     }
 
+    pub fn publisher(&self) -> &str {
+        self.0.split_once('.').map_or(&self.0, |(publisher, _)| publisher)
+    }
+
     /// The part after the publisher.
     pub fn name(&self) -> &str {
         self.0.split_once('.').map_or(&self.0, |(_, name)| name)

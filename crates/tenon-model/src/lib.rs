@@ -14,12 +14,15 @@ mod hook;
 mod id;
 mod manifest;
 mod presentation;
+mod reader;
 mod rule;
 mod shell;
 mod tool_result;
 
 pub mod limits;
+pub mod project;
 pub mod protocol;
+pub mod review;
 pub mod text;
 pub mod tool_name;
 

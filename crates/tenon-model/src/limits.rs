@@ -16,6 +16,7 @@ pub const MESSAGE_BYTES: usize = 32 * MIB;
 pub const PAYLOAD_BYTES: usize = MESSAGE_BYTES - 64 * KIB;
 pub const PROGRAM_OUTPUT_BYTES: usize = 8 * MIB;
 pub const MANIFEST_BYTES: usize = MIB;
+pub const PROJECT_FILE_BYTES: usize = 8 * MIB;
 pub const SECRET_BYTES: usize = 16 * KIB;
 pub const PACKAGE_BYTES: usize = 128 * MIB;
 pub const PACKAGE_FILES: usize = 10_000;
@@ -30,8 +31,6 @@ pub const REDIRECTS: usize = 20;
 pub const LISTED_FILES: usize = 100_000;
 pub const LOG_BYTES: usize = MIB;
 pub const SECTION_BYTES: usize = 16 * KIB;
-/// How often in one run a `solver` can send the model back to work.
-pub const SOLVER_ROUNDS: u32 = 3;
 pub const CHIPS: usize = 4;
 pub const PRESENTED_ROWS: usize = 200;
 pub const TIMELINE_CELLS: usize = 32;
@@ -40,7 +39,7 @@ pub const ACTIONS: usize = 8;
 pub const FAILURES: u32 = 5;
 
 /// The limits that whoever runs a host can change.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Limits {
     pub tool_deadline: Duration,
@@ -50,6 +49,8 @@ pub struct Limits {
     pub state_bytes: u64,
     pub worker_memory_bytes: usize,
     pub result_bytes: usize,
+    /// How often in one run a `solver` can send the model back to work.
+    pub solver_rounds: u32,
     /// How long a worker is kept with nothing to do.
     pub worker_idle: Duration,
 }
@@ -63,6 +64,7 @@ impl Default for Limits {
             state_bytes: 1024 * MIB as u64,
             worker_memory_bytes: 128 * MIB,
             result_bytes: 256 * KIB,
+            solver_rounds: 3,
             worker_idle: Duration::from_secs(60),
         }
     }

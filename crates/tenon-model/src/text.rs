@@ -29,6 +29,19 @@ pub fn first_invisible(text: &str) -> Option<char> {
     pairs.find(|&(before, c)| (acts(c) && c != '\r') || is_hidden(c) || joins_ascii((before, c))).map(|(_, c)| c)
 }
 
+/// Writes out each character that [`first_invisible`] would find, so that a person reads what a model will.
+pub fn revealed(text: &str) -> String {
+    let reveal = |(at, c): (usize, char)| {
+        let with_the_one_before = &text[text.floor_char_boundary(at.saturating_sub(1))..at + c.len_utf8()];
+        let follows_a_script = matches!(c, '\u{200c}' | '\u{200d}')
+            && !with_the_one_before.starts_with(|it: char| it.is_ascii() || it == c);
+        let is_hidden =
+            !c.is_ascii_graphic() && !follows_a_script && first_invisible(c.encode_utf8(&mut [0; 4])).is_some();
+        if is_hidden { c.escape_unicode().to_string() } else { c.to_string() }
+    };
+    text.char_indices().map(reveal).collect()
+}
+
 fn acts(c: char) -> bool {
     (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::{Dir, MetadataExt, OpenOptions};
 use tenon_model::{Code, Diagnostic, limits};
 
 #[derive(Clone, Debug)]
@@ -30,6 +30,12 @@ impl Folder {
 
     pub fn handle(&self) -> &Dir {
         &self.handle
+    }
+
+    /// Whether both handles are on one folder, and not on one that has taken the other's place.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|it| it.handle.dir_metadata().ok().map(|it| (it.dev(), it.ino())));
+        ours == theirs
     }
 
     pub fn read(&self, path: &Path, limit: usize) -> Result<Vec<u8>, Diagnostic> {

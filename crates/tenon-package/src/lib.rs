@@ -1,4 +1,4 @@
-//! Packages on disk, and what Tenon's home keeps about them. It runs nothing.
+//! Packages and projects on disk, and what Tenon's home keeps about them. It runs nothing.
 //!
 //! This crate is internal to Tenon, and its API may change in any release.
 
@@ -8,14 +8,19 @@ mod contents;
 mod folder;
 mod guidance;
 mod home;
+mod log;
 mod package;
+mod project;
 mod secrets;
 mod spaces;
 mod stored;
 
 pub use approvals::Approval;
-pub use build::{Build, BuildCache, Sources};
+pub use build::{Build, BuildCache, Inputs, Sources};
+pub use contents::{Contents, File, FileKind};
 pub use folder::{Folder, read_regular_file};
 pub use home::Home;
+pub use log::{Deed, Log};
 pub use package::Package;
+pub use project::{Change, Entry, Project, Roster, Site, Texts};
 pub use secrets::SecretStore;

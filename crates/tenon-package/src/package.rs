@@ -11,7 +11,7 @@ pub struct Package {
     pub folder: Folder,
     pub manifest: Manifest,
     pub guidance: Guidance,
-    pub(crate) manifest_digest: Digest,
+    pub manifest_digest: Digest,
 }
 
 impl Package {

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tenon_model::{Code, Diagnostic, Digest};
+use tenon_model::{Code, Diagnostic};
 
 use crate::{Home, stored};
 
 #[derive(Serialize, Deserialize)]
 struct Record {
-    /// For whoever reads the file: its name is only a hash of this.
+    /// The file's name is only a hash of this.
     workspace: String,
     space: String,
 }
@@ -17,20 +17,34 @@ struct Record {
 impl Home {
     /// The folder of a workspace's space. Of several processes that ask for the first time at once, one picks it.
     pub fn space_of(&self, workspace: &Path) -> Result<PathBuf, Diagnostic> {
-        let name = Digest::of([workspace.as_os_str().as_encoded_bytes()]);
-        let path = self.data().join("workspaces").join(format!("{}.json", &name.hex()[..32]));
         loop {
-            if let Some(Record { space, .. }) = stored::read(&path)? {
-                return Ok(self.data().join("spaces").join(space));
+            if let Some(space) = self.existing_space_of(workspace)? {
+                return Ok(space);
             }
             let random = getrandom::u64().map_err(|it| Diagnostic::error(Code::Io, format!("no randomness: {it}")))?;
-            let workspace = workspace.to_string_lossy().into_owned();
-            stored::create(&path, &Record { workspace, space: format!("{random:016x}") })?;
+            let record =
+                Record { workspace: workspace.to_string_lossy().into_owned(), space: format!("{random:016x}") };
+            stored::create(&self.record_of(workspace), &record)?;
         }
+    }
+
+    /// `None` if nothing was ever stored there.
+    pub fn existing_space_of(&self, workspace: &Path) -> Result<Option<PathBuf>, Diagnostic> {
+        Ok(stored::read(&self.record_of(workspace))?.map(|it: Record| self.data().join("spaces").join(it.space)))
+    }
+
+    /// Each workspace that has a space, with the folder of that.
+    pub fn spaces(&self) -> Result<Vec<(PathBuf, PathBuf)>, Diagnostic> {
+        let records = stored::read_all::<Record>(&self.data().join("workspaces"))?;
+        Ok(records.into_iter().map(|it| (it.workspace.into(), self.data().join("spaces").join(it.space))).collect())
     }
 
     /// The folder of the state that serves all of the user's projects.
     pub fn user_space(&self) -> PathBuf {
         self.data().join("spaces").join("user")
+    }
+
+    fn record_of(&self, workspace: &Path) -> PathBuf {
+        self.data().join("workspaces").join(format!("{}.json", stored::name_for(workspace)))
     }
 }

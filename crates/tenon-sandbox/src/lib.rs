@@ -19,5 +19,8 @@ mod scratch;
 mod toolchain;
 
 pub use error::Error;
-pub use linux::{Launcher, Process, Worker, WorkerMain, is_placeholder, serve_if_launcher};
+pub use linux::{
+    Launcher, Process, Watch, Worker, WorkerMain, allow_open_files, idle_program, is_placeholder, landlock_abi,
+    serve_if_launcher,
+};
 pub use program::{BoxFuture, Confinement, Gate, Network, Output, Program, find_program};

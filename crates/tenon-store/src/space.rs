@@ -98,6 +98,16 @@ impl State {
         Ok(Transaction::new(snapshot, self.file.clone(), self.max_bytes))
     }
 
+    /// Whether anything was ever stored.
+    pub fn exists(&self) -> bool {
+        self.file.exists()
+    }
+
+    /// Deletes it with its backups, even if it is damaged.
+    pub async fn purge(&self) -> Result<()> {
+        self.file.purge().await
+    }
+
     /// Follows every commit from now on.
     pub fn changes(&self) -> Changes {
         Changes::new(self.file.listen(Topic::Commit))

@@ -48,7 +48,7 @@ pub(crate) async fn run(
 ) -> Result<Option<Settled>, Diagnostic> {
     let shared = Arc::new(Shared::new(agent.clone(), &run.id));
     let caller = Caller::new(&run.session).in_run(&run.id).for_agent(shared.clone()).cancelled_by(cancel.clone());
-    let mut transcript = Transcript::durable(agent.0.host.messages(&run.session).await?, tenure);
+    let mut transcript = Transcript::durable(agent.host().messages(&run.session).await?, tenure);
     let (outcome, text, problem) = match shared.answer(run, &mut transcript, &caller).await {
         Ok(text) => (Outcome::Completed, text, None),
         Err(_) if cancel.is_cancelled() => {
@@ -73,7 +73,7 @@ impl Shared {
         transcript: &mut Transcript<'_>,
         caller: &Caller,
     ) -> Result<String, Diagnostic> {
-        let host = &self.agent.0.host;
+        let host = &self.agent.host();
         let context = self.agent.start_session(&run.session, !transcript.messages().is_empty(), caller).await?;
         let verdict = host.fire(HookName::UserPrompt, json!({ "text": run.prompt }), caller).await?;
         if let Some(reason) = verdict.block {
@@ -101,7 +101,7 @@ impl tenon_host::Agent for Shared {
     ) -> BoxFuture<'a, Result<Reply, Diagnostic>> {
         let complete = async move {
             let request = Request { system, messages, tools: &[] };
-            let reply = self.agent.0.model.complete(request, &self.agent.0.host, caller, &|_| {}).await?;
+            let reply = self.agent.0.model.complete(request, &self.agent.host(), caller, &|_| {}).await?;
             self.count(reply.usage);
             Ok(reply)
         };
@@ -115,20 +115,18 @@ impl tenon_host::Agent for Shared {
         caller: &'a Caller,
     ) -> BoxFuture<'a, Result<String, Diagnostic>> {
         let delegate = async move {
-            let inner = &self.agent.0;
-            let specialist = guidance::specialist(&inner.host, name)?;
+            let (inner, host) = (&self.agent.0, &self.agent.host());
+            let specialist = guidance::specialist(host, name)?;
             // A bare word such as "sonnet" or "inherit" was written for another agent. And a package must not get to
             // choose where the conversation goes, so only the provider that the user chose will do.
             let provider = inner.model.name().split_inclusive('/').next().unwrap_or_default();
             let own = specialist.model.as_ref().filter(|model| model.starts_with(provider) && provider != "scripted/");
-            let own = own.map(|model| Model::named(model, &inner.host, &inner.options.environment)).transpose()?;
+            let own = own.map(|model| Model::named(model, host, &inner.options.environment)).transpose()?;
             let mut transcript = Transcript::passing(Message::user(task));
             let (model, persona) = (own.as_ref().unwrap_or(&inner.model), Persona::Specialist(specialist));
             // Even outside a run, its calls are a model's and need approval.
             let caller = &caller.clone().in_run(&self.run_id);
-            Thread { run: self, host: &inner.host, model, persona, caller, transcript: &mut transcript }
-                .converse()
-                .await
+            Thread { run: self, host, model, persona, caller, transcript: &mut transcript }.converse().await
         };
         delegate.boxed()
     }

@@ -4,7 +4,6 @@ use std::time::Instant;
 
 use serde_json::json;
 use tenon_host::{Caller, Host};
-use tenon_model::limits::SOLVER_ROUNDS;
 use tenon_model::{Code, Diagnostic, HookName, Message, Specialist, Tool, ToolCall, ToolResult};
 
 use super::{Shared, Transcript};
@@ -20,6 +19,7 @@ pub(super) struct Thread<'a, 't> {
     pub(super) transcript: &'a mut Transcript<'t>,
 }
 
+#[derive(Clone)]
 pub(super) enum Persona<'a> {
     /// With what `session_start` hooks added.
     Main {
@@ -29,17 +29,20 @@ pub(super) enum Persona<'a> {
 }
 
 impl<'a> Thread<'a, '_> {
-    pub(super) async fn converse(mut self) -> Result<String, Diagnostic> {
+    pub(super) async fn converse(self) -> Result<String, Diagnostic> {
         let (mut attempt, mut has_worked) = (0, false);
         loop {
-            let Some(text) = self.step().await? else {
+            let Self { run, model, caller, .. } = self;
+            let (host, persona) = (&run.agent.0.hosts.current().await, self.persona.clone());
+            let mut thread = Thread { run, host, model, persona, caller, transcript: self.transcript };
+            let Some(text) = thread.step().await? else {
                 has_worked = true;
                 continue;
             };
             attempt += 1;
-            let is_judged = attempt <= SOLVER_ROUNDS && self.specialist().is_none();
+            let is_judged = attempt <= host.limits().solver_rounds && self.specialist().is_none();
             let event = json!({ "text": text, "attempt": attempt });
-            match if is_judged { self.host.fire(HookName::Solver, event, self.caller).await?.feedback } else { None } {
+            match if is_judged { host.fire(HookName::Solver, event, self.caller).await?.feedback } else { None } {
                 Some(feedback) => self.transcript.push(Message::user(feedback)),
                 // After its last call a model often has nothing to add.
                 None if text.trim().is_empty() && !has_worked => {
@@ -124,7 +127,10 @@ impl<'a> Thread<'a, '_> {
             (false, _) => Err(tenon_host::unknown_tool(name, offered.iter().copied())),
             (true, Some(_)) => Err(Diagnostic::error(Code::InvalidInput, "the arguments are not a JSON object")
                 .help("call it again with valid JSON")),
-            (true, None) => self.host.call(name, input.clone(), &self.caller.clone().with_call_id(id)).await,
+            (true, None) => {
+                let host = self.run.agent.0.hosts.current().await;
+                host.call(name, input.clone(), &self.caller.clone().with_call_id(id)).await
+            }
         };
         let is_error = outcome.is_err();
         let result =

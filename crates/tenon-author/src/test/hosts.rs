@@ -76,7 +76,9 @@ impl<'a> Hosts<'a> {
         for denial in &options.deny {
             grants.deny(denial.parse()?);
         }
-        Ok(Approved { extension, grants, config: options.config.clone().unwrap_or_default() })
+        let mut approved = Approved::new(extension, grants);
+        approved.config = options.config.clone().unwrap_or_default();
+        Ok(approved)
     }
 
     async fn load_inner(&self, folder: &str) -> Result<Extension, Problems> {

@@ -54,6 +54,7 @@ impl MemoryHost {
         // PATH says which folders a program may read its toolchain from, so a test has no say in it.
         settings.environment.extend(options.env.clone().into_iter().filter(|(name, _)| name != "PATH"));
         (settings.workspace, settings.stand_ins) = (workspace.path().to_owned(), Some(stand_ins.clone()));
+        (settings.identity, settings.keeps_log) = (None, false);
         let (approves, answers) = (options.approve.unwrap_or(true), Mutex::new(options.answers.clone().into()));
         settings.approver = Some(Arc::new(ScriptedUser { approves, answers, log: settings.log.clone() }));
         tenon_agent::add_built_in_tools(&tester.runtime, &mut settings);

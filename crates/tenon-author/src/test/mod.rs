@@ -111,12 +111,7 @@ async fn run(worker: &mut Worker, job: Frame<ToWorker>, hosts: Hosts<'_>) -> Res
 }
 
 fn test_files(extension: &Extension) -> Result<Vec<RelativePath>, Diagnostic> {
-    let entries = extension.package().folder.handle().read_dir("tests").into_iter().flatten().flatten();
-    let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
-    let tests = names.filter(|name| name.ends_with(".test.ts") && !name.starts_with('.'));
-    let mut files: Vec<RelativePath> = tests.filter_map(|name| RelativePath::new(&format!("tests/{name}"))).collect();
-    files.sort();
-    Some(files).filter(|files| !files.is_empty()).ok_or_else(|| {
+    Some(extension.test_files()).filter(|files| !files.is_empty()).ok_or_else(|| {
         Diagnostic::error(Code::NoTests, format!("{} has no tests", extension.id()))
             .help("add a file named like tests/smoke.test.ts")
     })

@@ -5,17 +5,21 @@ mod check;
 mod command;
 mod init;
 mod mcp;
+mod pack;
+mod project;
 mod projection;
 mod reconcile;
 mod run;
 mod secret;
 mod state;
 mod test;
+mod verify;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tenon_host::{Caller, Host, Workers};
+use clap::CommandFactory;
+use tenon_host::{Caller, LiveHost, Workers};
 use tenon_model::protocol::Progress;
 use tenon_model::{Diagnostic, Problems};
 use tokio::signal::unix::{SignalKind, signal};
@@ -34,28 +38,42 @@ pub(crate) async fn run(arguments: Arguments, workers: Workers, output: Output) 
         Command::Init(init) => init::run(&init)?,
         Command::Check(check) => check::run(&check, &Surroundings::find(workers)?).await,
         Command::Test(test) => test::run(&test, Surroundings::find(workers)?, output).await?,
+        Command::Verify(verify) => verify::run(&verify, &Surroundings::find(workers)?, output).await?,
+        Command::Pack(pack) => pack::run(&pack, &Surroundings::find(workers)?).await?,
+        Command::Managing(command) => project::run(&command, &Surroundings::find(workers)?, arguments.yes).await?,
         Command::Secret(secret) => secret::run(&secret)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "tenon", &mut script);
+            let script = String::from_utf8_lossy(&script);
+            Reply::line(script.trim_end()).field("script", script)
+        }
         Command::Running(command) => {
             let mut surroundings = Surroundings::find(workers)?;
-            let Surroundings { runtime, settings } = &mut surroundings;
+            let enabled = match &command {
+                Running::Enable(enable) => project::enable(enable, &surroundings).await?,
+                _ => None,
+            };
+            let settings = &mut surroundings.settings;
             settings.approver = Some(Arc::new(Terminal::new(arguments.yes, !matches!(command, Running::Mcp(_)))));
-            tenon_agent::add_built_in_tools(runtime, settings);
             let environment = settings.environment.clone();
             let host = roster::host(surroundings, command.with(), arguments.yes).await?;
             let reply = run_on(&host, &command, environment, arguments.yes, output).await;
-            host.end_workers().await;
-            reply?
+            host.latest().end_workers().await;
+            // Having been switched on, it may be broken or shadowed, which `list` tells.
+            enabled.map_or(reply, Ok)?
         }
     })
 }
 
 async fn run_on(
-    host: &Host,
+    live: &LiveHost,
     command: &Running,
     environment: BTreeMap<String, String>,
     yes: bool,
     output: Output,
 ) -> Result<Reply, Diagnostic> {
+    let host = &live.latest();
     match command {
         Running::Call(call) => call::run(call, host, Caller::new(&call.session.id), output).await,
         Running::Command(command) => command::run(command, host, Caller::new(&command.session.id)).await,
@@ -64,8 +82,8 @@ async fn run_on(
         Running::State(State::Import(import)) => state::import(import, host, yes).await,
         Running::Reconcile(_) => reconcile::run(host).await,
         Running::Enable(enable) => reconcile::enable(&enable.id, host).await,
-        Running::Run(run) => run::run(run, host, environment, output).await,
-        Running::Mcp(mcp) => Ok(mcp::run(mcp, host).await),
+        Running::Run(run) => run::run(run, live, environment, output).await,
+        Running::Mcp(mcp) => Ok(mcp::run(mcp, live).await),
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use tenon_agent::provider::Scripted;
 use tenon_agent::{Agent, Event, Model, Options};
-use tenon_host::Host;
+use tenon_host::LiveHost;
 use tenon_model::limits::MIB;
 use tenon_model::{Code, Diagnostic, Problems, RunLimits};
 
@@ -17,13 +17,13 @@ use crate::output::{self, Output, Reply, count};
 
 pub(super) async fn run(
     run: &Run,
-    host: &Host,
+    host: &LiveHost,
     environment: BTreeMap<String, String>,
     output: Output,
 ) -> Result<Reply, Diagnostic> {
     let model = match (&run.script, run.model.as_ref().or(environment.get("TENON_MODEL"))) {
         (Some(script), _) => scripted(script)?,
-        (None, Some(name)) => Model::named(name, host, &environment)?,
+        (None, Some(name)) => Model::named(name, &host.latest(), &environment)?,
         (None, None) => {
             let help = "pass --model PROVIDER/MODEL or set TENON_MODEL; --script FILE stands in for a model";
             return Err(Diagnostic::error(Code::Usage, "no model is chosen").help(help));

@@ -149,6 +149,6 @@ async fn embed(world: &World, extension: &Extension<'_>, change: impl FnOnce(&mu
     let workers = Workers::on_demand(Some(env!("CARGO_BIN_EXE_tenon").into()));
     let runtime = Runtime::new(workers, Home::open_in(&world.tenon_home).unwrap(), limits);
     let extension = runtime.load(&world.path(&extension.folder)).await.unwrap();
-    let approved = Approved { grants: extension.requested(), extension, config: Value::Null };
+    let approved = Approved::new(extension.clone(), extension.requested());
     Host::new(runtime, Settings::new(world.workspace.clone()), vec![approved]).unwrap()
 }

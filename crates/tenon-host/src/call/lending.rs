@@ -32,7 +32,7 @@ impl<'a> Scope<'a> {
     }
 
     async fn start_worker(&self) -> Result<Worker, Diagnostic> {
-        // The `start` hook may read the state, and a worker that has none must not wait for it either.
+        // Any migration comes first, since the `start` hook may read the state.
         self.host.ready(self.member).await?;
         let mut worker = self.member.extension.start_worker(&self.roster.runtime).await?;
         if self.member.grants.allows(&Grant::Start) {
@@ -57,15 +57,22 @@ impl Loan<'_> {
 
 impl Drop for Loan<'_> {
     fn drop(&mut self) {
-        if self.worker.take().is_some_and(|worker| self.member.pool.give_back(worker))
-            && let Ok(runtime) = tokio::runtime::Handle::try_current()
-        {
-            runtime.spawn(end_idle_workers(Arc::downgrade(&self.host.0), self.member.place));
-        }
+        self.worker.take().into_iter().for_each(|worker| self.host.keep_worker(self.member, worker));
     }
 }
 
 impl Host {
+    /// Keeps a worker for the next call. A host that has been replaced gets no next call, and ends it.
+    pub(crate) fn keep_worker(&self, member: &Member, worker: Worker) {
+        let Ok(runtime) = tokio::runtime::Handle::try_current() else { return };
+        if self.0.retired.is_cancelled() {
+            let (host, place) = (self.clone(), member.place);
+            runtime.spawn(async move { host.end_worker(&host.0.members[place], worker).await });
+        } else if member.pool.give_back(worker) {
+            runtime.spawn(end_idle_workers(Arc::downgrade(&self.0), member.place));
+        }
+    }
+
     /// Ends the workers that are idle, each after its clean-up. The next call starts a new one.
     pub async fn end_workers(&self) {
         let end_all = async |member: &Member| {

@@ -32,6 +32,14 @@ impl Host {
 
     async fn call_tool(&self, name: &str, input: Value, caller: &Caller) -> Outcome {
         let found = self.find_tool(name)?;
+        let outcome = self.call_found(found, input, caller).await;
+        if let Owner::Member(member) = found.owner {
+            self.0.note(member, caller, "call", &found.shown.name, outcome.as_ref().err());
+        }
+        outcome
+    }
+
+    async fn call_found(&self, found: Found<'_>, input: Value, caller: &Caller) -> Outcome {
         let input = found.signature.input.admit(Checked::Input, input)?;
         self.name_session(caller.session.as_deref()).await?;
         if self.0.watches_calls || approval::is_needed(found, caller) {
@@ -41,7 +49,7 @@ impl Host {
     }
 
     async fn call_watched(&self, found: Found<'_>, input: Value, caller: &Caller) -> Outcome {
-        let judgement = self.judge(self.action(found.tool, input, caller), caller).await?;
+        let judgement = self.judge(self.action(found.tool, input, caller), Some(found), caller).await?;
         let action = self.approve(found, judgement, caller).await?;
         let outcome = match self.consult_all(HookName::ToolHandle, Some(&action), || json!(action), caller).await {
             Ok(verdict) => match verdict.result {

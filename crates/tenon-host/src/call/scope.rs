@@ -1,5 +1,6 @@
 //! One call of one extension while it is under way: whose rights its requests are held to, and until when.
 
+use std::sync::atomic::AtomicUsize;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, FutureExt};
@@ -26,6 +27,8 @@ pub(crate) struct Scope<'a> {
     pub(crate) access: Access,
     /// The part of a hook's event that is sent only if the code reads it.
     pub(crate) event_messages: Option<&'a Value>,
+    /// How many lines of each kind the log has got.
+    pub(crate) noted: [AtomicUsize; 3],
     /// With the time that had gone into waiting for a person when it was set.
     deadline: Mutex<(Deadline, Duration)>,
 }
@@ -70,6 +73,7 @@ impl<'a> Scope<'a> {
             work,
             access: Access::default(),
             event_messages: None,
+            noted: Default::default(),
             deadline: (work.deadline(), Duration::ZERO).into(),
         }
     }
@@ -144,8 +148,9 @@ impl<'a> Scope<'a> {
 
     async fn call_tool(&self, name: String, input: Value) -> Result<Answer, Diagnostic> {
         // The grant is for the tool, by whichever of its spellings it is called.
-        let name = self.host.tool(&name).map_or(name, |tool| tool.name.clone());
-        self.member.grants.require(&Grant::Call(name.clone()))?;
+        let meant = self.roster.tools.as_meant_by(self.member, &name, &self.roster.members);
+        let own_name = self.host.find_tool(&meant).map_or(name, |found| found.tool.name.clone());
+        self.member.grants.require(&Grant::Call(own_name))?;
         if self.caller.is_judging {
             return Err(Diagnostic::error(Code::Invalid, "a hook about a tool call cannot call a tool")
                 .help("use ctx.run or ctx.files, which answer to grants alone"));
@@ -155,14 +160,22 @@ impl<'a> Scope<'a> {
             let message = format!("nested calls are over the limit of {NESTED_CALLS_UNDER_WAY} at a time");
             Diagnostic::error(Code::Limit, message).help("look for tools that call each other")
         })?;
-        Ok(tool_reply(self.host.call(&name, input, &inner).await))
+        Ok(tool_reply(self.host.call(&meant, input, &inner).await))
     }
 }
 
 impl Service for Scope<'_> {
     fn answer(&self, request: Request, blobs: Vec<Vec<u8>>) -> BoxFuture<'_, Result<Answer, Diagnostic>> {
-        let answer = self.serve(request, blobs.into_iter().next());
-        answer.map(|answer| answer.map_err(|problem| self.roster.tidy(problem))).boxed()
+        let is_of_state = matches!(request, Request::State(_));
+        let mut errand = self.errand_for(&request);
+        let finish = move |answer: Result<Answer, Diagnostic>| {
+            if is_of_state && answer.as_ref().is_err_and(|problem| problem.code == Code::NotGranted) {
+                errand = Some(self.errand("state", String::new()));
+            }
+            let answer = answer.map_err(|problem| self.roster.tidy(problem));
+            if let Some(errand) = &mut errand { errand.end(answer) } else { answer }
+        };
+        self.serve(request, blobs.into_iter().next()).map(finish).boxed()
     }
 
     fn deadline(&self) -> Deadline {

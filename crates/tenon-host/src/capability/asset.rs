@@ -8,6 +8,7 @@ use crate::worker::Answer;
 
 impl Scope<'_> {
     pub(crate) fn asset(&self, path: &str) -> Result<Answer, Diagnostic> {
+        self.member.extension.check_files(&self.roster.runtime.home)?;
         let package = &self.member.extension.package().folder;
         let outside = || {
             Diagnostic::error(Code::NotGranted, format!("{path:?} is not a file of the package"))

@@ -1,15 +1,17 @@
 //! Loads a package: compiles its code, learns its contract in a worker with no grants, and caches both.
 
 mod compile;
+mod pinned;
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, FutureExt};
 use serde_json::Value;
 use tenon_model::limits::LOAD_DEADLINE;
 use tenon_model::protocol::{CapabilityUse, Checked, Frame, Request, Role, ToWorker};
-use tenon_model::{Code, Contract, Diagnostic, ExtensionId, Grants, Offer, Problems, RelativePath, Tool};
+use tenon_model::{Code, Contract, Diagnostic, Digest, ExtensionId, Grants, Offer, Problems, RelativePath, Tool};
 use tenon_package::{Build, BuildCache, Package, Sources};
 use tokio_util::sync::CancellationToken;
 
@@ -23,6 +25,8 @@ use crate::worker::{Answer, Deadline, Service, Worker, decode, left_running, ref
 pub struct Extension {
     package: Arc<Package>,
     build: Arc<Build>,
+    /// The hash of the cached copy that it was loaded from.
+    pin: Option<Digest>,
 }
 
 /// As much as could be learned of a package, and all that is wrong with it.
@@ -42,31 +46,26 @@ impl Runtime {
         if problems.has_errors() { Err(problems) } else { Ok(extension) }
     }
 
-    /// The extension as it is at this moment, from a copy that no later edit reaches. Give trust only to such a one.
-    pub async fn freeze(&self, extension: &Extension) -> Result<Extension, Problems> {
-        self.load(&self.home.freeze(&extension.package)?).await
-    }
-
     #[doc(hidden)]
     pub async fn examine(&self, folder: &Path) -> Result<Examined, Diagnostic> {
         let (package, mut problems) = Package::read(folder)?;
-        let cache = BuildCache::new(&self.home, &package, &self.compiler());
+        let cache = BuildCache::new(&self.home, &package, self.compiler());
         let (build, is_complete) = match cache.get() {
             Some(build) => (build, true),
             None => {
                 let sources = Sources::new(&package.folder);
                 let built = problems.keep(self.build(&package, &sources).await);
                 let is_complete = built.is_some();
-                let mut build = built.unwrap_or_default();
+                let mut build = Build { inputs: sources.inputs(), ..built.unwrap_or_default() };
                 build.contract.tools.extend(package.manifest.tools.iter().map(|it| it.tool.clone()));
                 problems.extend(schema_problems(&build.contract));
                 if !problems.has_errors() {
-                    cache.put(&sources, &build);
+                    cache.put(&build);
                 }
                 (build, is_complete)
             }
         };
-        let extension = Extension { package: package.into(), build: build.into() };
+        let extension = Extension { package: package.into(), build: build.into(), pin: None };
         problems.extend(extension.offer().problems());
         problems.sort();
         Ok(Examined { extension, is_complete, problems })
@@ -82,7 +81,7 @@ impl Runtime {
         let mut worker = Worker::start(self).await?;
         let (built, image) = compile(&mut worker, sources, main).await?;
         let contract = decode(load(&mut worker, main, image.clone()).await?)?;
-        Ok(Build { contract, built, image })
+        Ok(Build { contract, built, image, ..Build::default() })
     }
 }
 
@@ -122,8 +121,28 @@ impl Extension {
     pub(crate) async fn start_worker(&self, runtime: &Runtime) -> Result<Worker, Diagnostic> {
         let main = self.package.manifest.main.as_ref().map_or_else(RelativePath::root, |(main, _)| main.clone());
         let mut worker = Worker::start(runtime).await?;
-        load(&mut worker, &main, self.build.image.clone()).await?;
-        Ok(worker)
+        let registered = load(&mut worker, &main, self.build.image.clone()).await?;
+        self.hold_to_contract(registered, runtime).map(|()| worker)
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.package, &other.package);
+        (ours.folder.path(), &ours.manifest_digest, &ours.guidance, self.contract(), self.image())
+            == (theirs.folder.path(), &theirs.manifest_digest, &theirs.guidance, other.contract(), other.image())
+            && ours.folder.is_same(&theirs.folder)
+    }
+
+    /// The folders in which a change could make it another. A copy does not change.
+    pub(crate) fn origins(&self) -> Vec<PathBuf> {
+        let root = self.package.folder.path();
+        if self.pin.is_some() {
+            return Vec::new();
+        }
+        let of_code = self.build.inputs.paths().flat_map(|path| path.ancestors().skip(1));
+        let of_guidance = ["", "skills", "agents", "commands"].map(Path::new);
+        let skills = self.package.folder.handle().read_dir("skills").into_iter().flatten().flatten();
+        let skills = skills.map(|entry| root.join("skills").join(entry.file_name()));
+        of_code.chain(of_guidance).collect::<BTreeSet<_>>().into_iter().map(|it| root.join(it)).chain(skills).collect()
     }
 }
 

@@ -44,11 +44,11 @@ impl Host {
     pub async fn tools_for(&self, caller: &Caller) -> Vec<&Tool> {
         let mut offered = Vec::new();
         for member in &self.0.members {
-            for (_, tool) in member.offered_tools() {
+            for (index, tool) in member.approved.offered_tools() {
                 if !member.extension.contract().conditional_tools.contains(&tool.name)
                     || self.applies(member, tool, caller).await
                 {
-                    offered.push(tool);
+                    offered.push(member.shown_tool(index));
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use tenon_model::protocol::Target;
-use tenon_model::{Action, Code, CommandLine, Diagnostic, Grant, Grants, HookName, Match, Verdict};
+use tenon_model::{Action, Code, CommandLine, Diagnostic, ExtensionId, Grant, Grants, HookName, Match, Verdict};
 
 use crate::call::{Scope, Work};
 use crate::capability::Launch;
@@ -46,7 +46,14 @@ impl Member {
 
     /// What to tell a user whom this extension's failure holds up.
     pub(super) fn way_round(&self) -> String {
-        format!("mend {}, or go on without it by leaving out its --with", self.extension.id())
+        way_round(self.extension.id(), self.approved.scope)
+    }
+}
+
+pub(crate) fn way_round(id: &ExtensionId, scope: crate::Scope) -> String {
+    match scope {
+        crate::Scope::Folder => format!("mend {id}, or go on without it by leaving out its --with"),
+        scope => format!("mend {id}, or go on without it after `tenon disable {id}{}`", scope.flag()),
     }
 }
 
@@ -60,7 +67,7 @@ impl Host {
     ) -> Result<Verdict, Diagnostic> {
         let caller =
             Caller { is_judging: caller.is_judging || handler.on.takes_match(), progress: None, ..caller.clone() };
-        let mut scope = Scope::new(self, member, &caller, Work::hook(&self.0, "it").at_least(handler.on.deadline()));
+        let mut scope = Scope::new(self, member, &caller, Work::hook(&self.0, "it").at_least(handler.on.least_time()));
         scope.event_messages = event.get("messages");
         let answer = async {
             let mut value = match &handler.body {
@@ -72,6 +79,7 @@ impl Host {
         };
         answer.await.map_err(|problem| {
             let code = if problem.code == Code::Cancelled { problem.code } else { Code::HookFailed };
+            self.0.note(member, &caller, "hook", handler.on.as_str(), Some(&problem));
             let what = format!("the {} hook of {} failed", handler.on, member.extension.id());
             self.0.tidy(Diagnostic { code, ..problem.within(what) })
         })

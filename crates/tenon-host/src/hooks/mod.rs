@@ -8,16 +8,18 @@ mod views;
 use std::ops::ControlFlow::{self, Break, Continue};
 
 use serde_json::{Value, json};
-use tenon_model::{Action, Code, Diagnostic, HookName, Verdict};
+use tenon_model::{Action, Code, Diagnostic, Hook, HookName, Match, Verdict};
 
-pub(crate) use self::handler::Handler;
+pub(crate) use self::handler::{Handler, way_round};
 pub(crate) use self::policy::Judgement;
+use crate::host::Absent;
 use crate::{Caller, Host};
 
 impl Host {
     /// Whether any extension has a handler for the hook. If not, its event need not even be made.
     pub fn is_hooked(&self, hook: HookName) -> bool {
         self.0.members.iter().any(|member| member.handlers.iter().any(|handler| handler.on == hook))
+            || self.absent_from(hook, None).next().is_some()
     }
 
     /// Fires a hook in roster order, and gives the combined verdict. The event is as the SDK describes it.
@@ -34,7 +36,10 @@ impl Host {
         }
         let action = self.read_action(if hook == HookName::ToolResult { &event["call"] } else { &event }, caller)?;
         let event = match hook {
-            HookName::Policy => return Ok(self.judge(action.clone(), caller).await?.into_verdict(&action)),
+            HookName::Policy => {
+                let found = event["name"].as_str().and_then(|name| self.find_tool(name).ok());
+                return Ok(self.judge(action.clone(), found, caller).await?.into_verdict(&action));
+            }
             HookName::ToolResult => json!({ "call": action, "result": event["result"] }),
             _ => json!(action),
         };
@@ -53,6 +58,12 @@ impl Host {
         let handlers: Vec<_> =
             members.flat_map(|member| member.handlers_of(hook, action).map(move |it| (member, it))).collect();
         let mut all = Verdict::default();
+        for (absent, Hook { matcher, .. }) in self.absent_from(hook, action) {
+            let problem = Diagnostic { code: Code::HookFailed, ..absent.problem.clone() };
+            if self.after_failure(hook, matcher, &mut all, problem, &absent.way_round)?.is_break() {
+                return Ok(all);
+            }
+        }
         if handlers.is_empty() {
             return Ok(all);
         }
@@ -61,13 +72,19 @@ impl Host {
             let flow = match self.consult(member, handler, &event, caller).await {
                 Ok(verdict) => self.combine(hook, &mut all, verdict, &mut event),
                 Err(problem) if problem.code == Code::Cancelled && caller.cancel.is_cancelled() => return Err(problem),
-                Err(problem) => self.after_failure(handler, &mut all, problem, member.way_round())?,
+                Err(problem) => self.after_failure(hook, &handler.matcher, &mut all, problem, &member.way_round())?,
             };
             if flow.is_break() {
                 break;
             }
         }
         Ok(all)
+    }
+
+    /// The hooks that would have heard of it, of extensions that cannot run.
+    fn absent_from(&self, hook: HookName, action: Option<&Action>) -> impl Iterator<Item = (&Absent, &Hook)> {
+        let hooks = self.0.absent.iter().flat_map(|absent| absent.hooks.iter().map(move |it| (absent, it)));
+        hooks.filter(move |(_, it)| it.on == hook && action.is_none_or(|action| it.matcher.matches(action)))
     }
 
     /// Takes one verdict into the combined one. Where handlers are chained, it also changes the event for the next.
@@ -118,14 +135,15 @@ impl Host {
 
     fn after_failure(
         &self,
-        handler: &Handler,
+        hook: HookName,
+        matcher: &Match,
         all: &mut Verdict,
         problem: Diagnostic,
-        way_round: String,
+        way_round: &str,
     ) -> Result<ControlFlow<()>, Diagnostic> {
-        *all = match handler.on {
+        *all = match hook {
             HookName::ToolHandle => return Err(problem),
-            HookName::ToolResult if handler.matcher.fail_closed => {
+            HookName::ToolResult if matcher.fail_closed => {
                 // The handler's own words may quote the very result that it was to redact.
                 let withheld = format!("the result is withheld, since a hook that has to see it failed; {way_round}");
                 self.report(problem);

@@ -2,10 +2,11 @@
 
 use serde_json::{Value, json};
 use tenon_model::protocol::Checked;
-use tenon_model::{Action, Diagnostic, ExtensionId, Grant, HookName, Kind, Rule, Ruling, Tool, Verdict};
+use tenon_model::{Action, Code, Diagnostic, ExtensionId, Grant, HookName, Kind, Rule, Ruling, Tool, Verdict};
 
 use super::Handler;
 use crate::member::Member;
+use crate::names::Found;
 use crate::worker::cancelled;
 use crate::{Caller, Host};
 
@@ -20,13 +21,28 @@ pub(crate) struct Judgement<'a> {
 }
 
 impl Host {
-    pub(crate) async fn judge(&self, action: Action, caller: &Caller) -> Result<Judgement<'_>, Diagnostic> {
-        let mut judgement = Judgement { action, ruling: None };
-        let rewriters = self.ask_guards(&mut judgement, &[], caller).await;
+    /// `found` is the tool, if it is one of the host's.
+    pub(crate) async fn judge(
+        &self,
+        action: Action,
+        found: Option<Found<'_>>,
+        caller: &Caller,
+    ) -> Result<Judgement<'_>, Diagnostic> {
+        let lacking = self
+            .absent_from(HookName::Policy, Some(&action))
+            .next()
+            .map(|(absent, _)| (Ruling::Deny(format!("{}; {}", absent.problem.message, absent.way_round)), &absent.id));
+        let mut judgement = Judgement { action, ruling: lacking };
+        let rewriters = self.ask_guards(&mut judgement, found, &[], caller).await;
         if !rewriters.is_empty() && !judgement.is_denial() {
             // What was allowed is no longer what would run.
             judgement.ruling.take_if(|(ruling, _)| *ruling == Ruling::Allow);
-            self.ask_guards(&mut judgement, &rewriters, caller).await;
+            self.ask_guards(&mut judgement, found, &rewriters, caller).await;
+        }
+        if let Some((Ruling::Deny(reason), id)) = &judgement.ruling
+            && let Some(guard) = self.0.members.iter().find(|member| std::ptr::eq(member.extension.id(), *id))
+        {
+            self.0.note(guard, caller, "judge", &judgement.action.name, Some(&Diagnostic::error(Code::Denied, reason)));
         }
         if caller.cancel.is_cancelled() { Err(cancelled()) } else { Ok(judgement) }
     }
@@ -38,7 +54,9 @@ impl Host {
             return true;
         }
         let whole = self.action(tool, input.clone(), caller);
-        let ruling = async |action| self.judge(action, caller).await.map(|judgement| judgement.ruling);
+        let ruling = async |action| {
+            self.judge(action, self.find_tool(&tool.name).ok(), caller).await.map(|judgement| judgement.ruling)
+        };
         match ruling(Action { paths: Some(self.places(path)), ..whole.clone() }).await {
             Ok(None | Some((Ruling::Allow, _))) => true,
             // The user has answered this very question already, about the whole call.
@@ -51,6 +69,7 @@ impl Host {
     async fn ask_guards<'a>(
         &'a self,
         judgement: &mut Judgement<'a>,
+        found: Option<Found<'_>>,
         earlier: &[&Handler],
         caller: &Caller,
     ) -> Vec<&'a Handler> {
@@ -73,7 +92,7 @@ impl Host {
                     let has_had_its_way = earlier.iter().any(|it| std::ptr::eq(*it, handler));
                     match input.map(Value::Object).filter(|it| !has_had_its_way && *it != judgement.action.input) {
                         Some(input) if earlier.is_empty() => {
-                            judgement.action = self.rewrite(member, &judgement.action, input, caller)?;
+                            judgement.action = self.rewrite(member, found, &judgement.action, input, caller)?;
                             rewriters.push(handler);
                         }
                         Some(_) => judgement.hear(member, Some(Ruling::Deny(TOO_LATE.to_owned()))),
@@ -90,11 +109,18 @@ impl Host {
         rewriters
     }
 
-    fn rewrite(&self, guard: &Member, action: &Action, input: Value, caller: &Caller) -> Result<Action, Diagnostic> {
+    fn rewrite(
+        &self,
+        guard: &Member,
+        found: Option<Found<'_>>,
+        action: &Action,
+        input: Value,
+        caller: &Caller,
+    ) -> Result<Action, Diagnostic> {
         let cannot =
             |problem: Diagnostic| problem.within(format!("{} could not change the input", guard.extension.id()));
         guard.grants.require(&Grant::Rewrite).map_err(cannot)?;
-        let Ok(found) = self.find_tool(&action.name) else { return Ok(Action { input, ..action.clone() }) };
+        let Some(found) = found else { return Ok(Action { input, ..action.clone() }) };
         let input = found.signature.input.admit(Checked::Input, input).map_err(cannot)?;
         Ok(Action { id: action.id.clone(), ..self.action(found.tool, input, caller) })
     }

@@ -54,8 +54,8 @@ impl Host {
             Diagnostic::error(Code::Invalid, format!("the event is no tool call: {error}"))
                 .help("give at least name and input")
         })?;
-        Ok(match self.tool(&action.name).ok().filter(|_| event.get("kind").is_none()) {
-            Some(tool) => self.action(tool, action.input, caller),
+        Ok(match self.find_tool(&action.name).ok().filter(|_| event.get("kind").is_none()) {
+            Some(found) => self.action(found.tool, action.input, caller),
             None => action,
         })
     }

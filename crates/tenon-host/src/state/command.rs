@@ -33,7 +33,9 @@ impl Host {
             let member = self.member(extension)?;
             let input = member.command(name)?.1.input.admit(Checked::Input, input)?;
             self.name_session(caller.session.as_deref()).await?;
-            self.run_command(member, name, input, request_id.map_or(Once::No, Once::Request), caller).await
+            let done = self.run_command(member, name, input, request_id.map_or(Once::No, Once::Request), caller).await;
+            self.0.note(member, caller, "command", name, done.as_ref().err());
+            done
         };
         let mut value = run.await.map_err(|problem| self.0.tidy(problem))?.value;
         self.0.vault.redactor().json(&mut value);

@@ -6,8 +6,8 @@ use tenon_model::limits::FAILURES;
 use tenon_model::{Code, Diagnostic, Digest};
 use tenon_store::{Health, Millis, Snapshot};
 
-use crate::Host;
 use crate::member::Member;
+use crate::{Caller, Host, Scope};
 
 /// What a failure means for the extension.
 #[derive(Clone, Copy, PartialEq)]
@@ -31,9 +31,17 @@ impl Host {
         transaction.commit().await.map(|()| was_failing)
     }
 
+    /// Refuses an extension that is stopped, with the reason.
+    pub async fn check_running(&self, extension: &str) -> Result<(), Diagnostic> {
+        let member = self.member(extension)?;
+        let has_stored = member.has_state && self.0.runtime.home.existing_space_of(self.0.identity())?.is_some();
+        if has_stored { refuse_if_stopped(member, &mut self.0.state(member)?.read().await?).await } else { Ok(()) }
+    }
+
     /// Records a failure, and gives it back with what follows from it.
     pub(super) async fn record_failure(&self, member: &Member, problem: Diagnostic, weight: Weight) -> Diagnostic {
         let problem = self.0.tidy(problem);
+        self.0.note(member, &Caller::without_session(), "reconcile", "", Some(&problem));
         let record = async {
             let (mut transaction, now) = (self.0.state(member)?.write().await?, self.0.now());
             let before = of(member, &mut transaction).await?;
@@ -97,5 +105,9 @@ fn with_outlook(problem: Diagnostic, outlook: String) -> Diagnostic {
 }
 
 fn way_out(member: &Member) -> String {
-    format!("edit the extension, or run `tenon enable {}` with the same --with", member.extension.id())
+    let id = member.extension.id();
+    match member.approved.scope {
+        Scope::Folder => format!("edit the extension, or run `tenon enable {id}` with the same --with"),
+        _ => format!("mend or update the extension, or run `tenon enable {id}`"),
+    }
 }

@@ -9,11 +9,10 @@ mod requests;
 mod rewrite;
 mod transfer;
 
-use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use tenon_model::{Code, Diagnostic, Grant, Message, StateScope};
+use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Message, StateScope};
 use tenon_package::Home;
 use tenon_store::{Millis, Snapshot, Space, State, Transaction};
 
@@ -21,34 +20,37 @@ pub(crate) use self::access::Access;
 pub(crate) use self::command::Once;
 pub use self::projection::{AttentionItem, ProjectionWatcher};
 pub use self::reconcile::Reconciled;
-use crate::Host;
 use crate::host::Roster;
 use crate::member::Member;
+use crate::{Host, Scope};
 
+#[derive(Clone)]
 pub(crate) struct Spaces {
-    /// Holds the sessions.
+    /// Holds the sessions, and the states of installed extensions.
     pub(crate) project: Space,
-    project_states: Space,
-    user_states: Space,
-    /// The places of the members that have deferred a command in this process.
-    deferring: parking_lot::Mutex<HashSet<usize>>,
+    user: Space,
+    /// The same two for extensions that are loaded from a folder, whose state is apart from an installed copy's.
+    of_folders: [Space; 2],
 }
 
-/// An extension that is loaded from a folder keeps its state apart from that of an installed copy.
 const LOADED_FROM_A_FOLDER: &str = "with";
 
 impl Spaces {
     fn open(home: &Home, workspace: &Path) -> Result<Self, Diagnostic> {
-        let project = home.space_of(workspace)?;
-        let project_states = Space::open(project.join(LOADED_FROM_A_FOLDER));
-        let user_states = Space::open(home.user_space().join(LOADED_FROM_A_FOLDER));
-        Ok(Self { project: Space::open(project), project_states, user_states, deferring: Default::default() })
+        let (project, user) = (home.space_of(workspace)?, home.user_space());
+        let of_folders = [&project, &user].map(|folder| Space::open(folder.join(LOADED_FROM_A_FOLDER)));
+        Ok(Self { project: Space::open(project), user: Space::open(user), of_folders })
     }
 
     fn in_memory() -> Result<Self, Diagnostic> {
-        let (project, deferring) = (Space::in_memory()?, Default::default());
-        Ok(Self { project_states: project.clone(), user_states: project.clone(), project, deferring })
+        let project = Space::in_memory()?;
+        Ok(Self { user: project.clone(), of_folders: [project.clone(), project.clone()], project })
     }
+}
+
+/// What an installed extension has stored in these spaces.
+pub fn stored_states(id: &ExtensionId, spaces: impl IntoIterator<Item = PathBuf>) -> Vec<State> {
+    spaces.into_iter().map(|folder| Space::open(folder).state(id, 0)).filter(State::exists).collect()
 }
 
 impl Roster {
@@ -59,7 +61,7 @@ impl Roster {
         }
         let opened = match self.settings.stand_ins {
             Some(_) => Spaces::in_memory()?,
-            None => Spaces::open(&self.runtime.home, self.workspace.path())?,
+            None => Spaces::open(&self.runtime.home, self.identity())?,
         };
         Ok(self.spaces.get_or_init(|| opened))
     }
@@ -69,7 +71,11 @@ impl Roster {
             return Ok(state);
         }
         let spaces = self.spaces()?;
-        let space = if member.state_grant() == Grant::UserState { &spaces.user_states } else { &spaces.project_states };
+        let [project, user] = match member.approved.scope {
+            Scope::Folder => spaces.of_folders.each_ref(),
+            _ => [&spaces.project, &spaces.user],
+        };
+        let space = if member.state_grant() == Grant::UserState { user } else { project };
         Ok(member.state.get_or_init(|| space.state(member.extension.id(), self.runtime.limits.state_bytes)))
     }
 

@@ -84,7 +84,7 @@ impl Scope<'_> {
                 let input = self.member.command(&command)?.1.input.admit(Checked::Input, input)?;
                 let deferred =
                     Deferred { command, input: Some(to_bytes(&input)), session: self.caller.session.clone() };
-                self.roster.spaces()?.deferring.lock().insert(self.member.place);
+                self.member.has_deferred.store(true, std::sync::atomic::Ordering::Relaxed);
                 Answer::json(transaction.defer(&deferred).await?)
             }
             StateRequest::Send { session, text, request_id, only_if_idle } => {

@@ -127,6 +127,15 @@ pub struct ProviderOffer {
 }
 
 impl Contract {
+    /// Without the lines that things are defined at, which are no part of what is promised.
+    pub fn unplaced(mut self) -> Self {
+        self.tools.iter_mut().for_each(|it| it.defined_at = None);
+        self.commands.iter_mut().for_each(|it| it.defined_at = None);
+        self.prompts.iter_mut().for_each(|it| it.defined_at = None);
+        self.providers.iter_mut().for_each(|it| it.defined_at = None);
+        self
+    }
+
     pub fn command(&self, name: &str) -> Option<&Command> {
         self.commands.iter().find(|command| command.name == name)
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::{Command, Contract, StateScope};
-use crate::{Code, Diagnostic, Grant, Grants, Guidance, HookName, Location, Manifest, tool_name};
+use crate::{Code, Diagnostic, Grant, Grants, Guidance, Hook, HookName, Location, Manifest, Match, tool_name};
 
 #[derive(Clone, Copy)]
 pub struct Offer<'a> {
@@ -37,6 +37,13 @@ impl Offer<'_> {
         let implied = implied.into_iter().filter_map(|(is_defined, grant)| is_defined.then_some(grant));
         implied.chain(hooks.map(Grant::Hook)).for_each(|grant| grants.request(grant));
         grants
+    }
+
+    /// Each hook that it listens on, in code or not. Rules count as one that hears of every call.
+    pub fn hooks(&self) -> Vec<Hook> {
+        let programs = self.manifest.hooks.iter().map(|it| Hook { on: it.on, matcher: it.matcher.clone() });
+        let rules = self.manifest.rules.first().map(|_| Hook { on: HookName::Policy, matcher: Match::default() });
+        self.contract.hooks.iter().cloned().chain(programs).chain(rules).collect()
     }
 
     /// All that can be told without compiling a schema.

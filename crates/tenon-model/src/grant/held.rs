@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use super::endpoint::is_public;
 use super::{Endpoint, Grant};
-use crate::{Code, Diagnostic};
+use crate::{Code, Diagnostic, HookName};
 
 /// What was requested, less what is withheld.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -14,6 +14,8 @@ pub struct Grants {
     requested: BTreeSet<Grant>,
     secret_hosts: BTreeMap<String, Vec<Endpoint>>,
     denials: Vec<Denial>,
+    /// The terms that an edit has added since the approval.
+    unapproved: Vec<String>,
 }
 
 /// Withholds all grants of a kind (`net`), one grant, or a part of one (`read:private` under `read:.`).
@@ -35,6 +37,44 @@ impl Grants {
 
     pub fn deny(&mut self, denial: Denial) {
         self.denials.push(denial);
+    }
+
+    /// Whether it judges tool calls.
+    pub fn is_guard(&self) -> bool {
+        self.allows(&Grant::Hook(HookName::Policy))
+    }
+
+    /// Withholds every contribution but its judging, and keeps the rights that it judges with.
+    pub fn withhold_all_but_judging(&mut self) {
+        let kinds = ["tools", "commands", "projection", "prompt", "timers", "settled", "files", "provider"];
+        let hooks = HookName::ALL.into_iter().filter(|hook| *hook != HookName::Policy);
+        self.denials.extend(kinds.map(Denial::Kind).into_iter().chain(hooks.map(|it| Denial::Grant(Grant::Hook(it)))));
+    }
+
+    /// Cuts it down to what the `approved` terms allow. Of a grant that has been widened, the approved part stays.
+    pub fn keep_within(&mut self, approved: &BTreeSet<String>) {
+        let (before, granted) = (self.terms(), Self::among(approved));
+        let is_covered = |grant: &Grant| granted.iter().any(|it| it.covers(grant));
+        let added: Vec<Grant> = self.held().filter(|grant| !is_covered(grant)).cloned().collect();
+        self.requested.retain(|grant| !added.contains(grant));
+        for ours in &added {
+            self.requested.extend(granted.iter().filter_map(|theirs| shared_part(ours, theirs)));
+        }
+        for (name, hosts) in &mut self.secret_hosts {
+            hosts.retain(|host| approved.contains(&format!("secret:{name}@{host}")));
+        }
+        let after = self.terms();
+        self.unapproved = before.into_iter().filter(|term| !term.starts_with('-') && !after.contains(term)).collect();
+    }
+
+    /// The terms that [`Self::keep_within`] took away.
+    pub fn unapproved(&self) -> &[String] {
+        &self.unapproved
+    }
+
+    /// The grants that these terms name.
+    pub fn among<'a>(terms: impl IntoIterator<Item = &'a String>) -> Vec<Grant> {
+        terms.into_iter().filter_map(|term| term.parse().ok()).collect()
     }
 
     pub fn needs_trust(&self) -> bool {
@@ -90,7 +130,7 @@ impl Grants {
 
     /// Whether these grants allow nothing that those with the `approved` terms did not.
     pub fn are_within(&self, approved: &BTreeSet<String>) -> bool {
-        let granted: Vec<Grant> = approved.iter().filter_map(|term| term.parse().ok()).collect();
+        let granted = Self::among(approved);
         let is_covered = |term: &String| term.parse().is_ok_and(|it| granted.iter().any(|grant| grant.covers(&it)));
         let mut cut_out = approved.iter().filter_map(|term| term.strip_prefix('-')?.parse::<Grant>().ok());
         self.terms().iter().all(|term| term.starts_with('-') || approved.contains(term) || is_covered(term))
@@ -108,6 +148,9 @@ impl Grants {
         }
         let was_requested = self.requested().any(|grant| grant.covers(needed));
         let help = match needed.as_request() {
+            _ if Self::among(&self.unapproved).iter().any(|grant| grant.covers(needed)) => {
+                "an edit asks for it, and is not approved yet: run `tenon sync`, or start again with --with".to_owned()
+            }
             _ if was_requested => "the extension asks for it, but it is withheld here".to_owned(),
             Some(line) => format!("ask for it in extension.toml, under [capabilities]: {line}"),
             None if *needed == Grant::Timers => "it comes with a handler: add on(\"timer\", ...)".to_owned(),
@@ -138,6 +181,19 @@ impl Grants {
             (Denial::Kind(kind), _) => *kind == needed.kind(),
             (Denial::Grant(denied), _) => denied.covers(needed),
         })
+    }
+}
+
+/// What both grants allow, where `theirs` does not allow all that `ours` does.
+fn shared_part(ours: &Grant, theirs: &Grant) -> Option<Grant> {
+    match (ours, theirs) {
+        _ if ours.covers(theirs) => Some(theirs.clone()),
+        (Grant::Write(inner), Grant::Read(outer)) | (Grant::Read(outer), Grant::Write(inner))
+            if outer.contains(inner) =>
+        {
+            Some(Grant::Read(inner.clone()))
+        }
+        _ => None,
     }
 }
 

@@ -79,9 +79,9 @@ impl HookName {
         }
     }
 
-    /// How long a handler may take. Those that tend to run a program or ask a model get longer.
-    pub fn deadline(self) -> Duration {
-        Duration::from_secs(if matches!(self, Self::ToolResult | Self::Solver | Self::Compaction) { 60 } else { 5 })
+    /// The time that a handler gets whatever the limit on hooks is. Some tend to run a program or ask a model.
+    pub fn least_time(self) -> Duration {
+        Duration::from_secs(if matches!(self, Self::ToolResult | Self::Solver | Self::Compaction) { 60 } else { 0 })
     }
 
     /// Whether its event is about one tool call, so that a [`Match`] can narrow it.

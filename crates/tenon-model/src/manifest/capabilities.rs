@@ -1,6 +1,6 @@
 //! The manifest's `[capabilities]`.
 
-use super::reader::{Field, Reader, Table};
+use crate::reader::{Field, Reader, Table};
 use crate::{Code, Diagnostic, Endpoint, Grant, Grants, variable_name};
 
 const LISTS: [&str; 6] = ["read", "write", "run", "net", "env", "call"];

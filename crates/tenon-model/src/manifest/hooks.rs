@@ -1,7 +1,7 @@
 //! The manifest's `[[hooks]]`: hooks without code, each of which starts one program.
 
-use super::reader::{Reader, Table};
 use super::tools::program_problem;
+use crate::reader::{Reader, Table};
 use crate::{Code, CommandLine, Diagnostic, Grants, HookName, Location, Match};
 
 /// The program gets the event as JSON on its stdin, and writes any verdict as JSON to its stdout.

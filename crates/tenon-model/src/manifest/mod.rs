@@ -2,16 +2,14 @@
 
 mod capabilities;
 mod hooks;
-mod reader;
 mod rules;
 mod tools;
 
 use semver::Version;
-use toml_edit::Document;
 
 pub use self::hooks::ProgramHook;
-use self::reader::{Reader, Table};
 pub use self::tools::ProgramTool;
+use crate::reader::{Reader, Table};
 use crate::{ApiVersion, Code, Diagnostic, ExtensionId, Grants, Location, Problems, RelativePath, Rule};
 
 pub const MANIFEST_FILE: &str = "extension.toml";
@@ -22,6 +20,11 @@ pub struct Manifest {
     pub version: Version,
     pub description: String,
     pub non_goals: Vec<String>,
+    pub license: Option<String>,
+    pub repository: Option<String>,
+    pub keywords: Vec<String>,
+    /// What an archive leaves out, as lines of a `.gitignore`.
+    pub exclude: Vec<String>,
     /// The entry module, and the line that names it. A package without one is declarative.
     pub main: Option<(RelativePath, Location)>,
     pub capabilities: Grants,
@@ -37,25 +40,24 @@ impl Manifest {
     /// Reads as much as can be read, so that a check can go on to the code. If there are errors among the problems,
     /// the manifest holds stand-ins, and must not be run.
     pub fn read(text: &str) -> (Self, Problems) {
-        let mut reader = Reader::new(text);
+        let mut reader = Reader::new(MANIFEST_FILE, text);
         let mut manifest = Self {
             id: ExtensionId::nearest(""),
             version: Version::new(0, 0, 0),
             description: String::new(),
             non_goals: Vec::new(),
+            license: None,
+            repository: None,
+            keywords: Vec::new(),
+            exclude: Vec::new(),
             main: None,
             capabilities: Grants::default(),
             tools: Vec::new(),
             rules: Vec::new(),
             hooks: Vec::new(),
         };
-        match Document::parse(text) {
-            Ok(document) => manifest.read_root(&reader.root(document.as_table()), &mut reader),
-            Err(error) => {
-                let problem = Diagnostic::error(Code::ManifestSyntax, format!("this is not TOML: {}", error.message()));
-                reader
-                    .report(&reader.locate(error.span()), problem.help("mend that line; text goes in straight quotes"));
-            }
+        if let Some(document) = reader.document(text) {
+            manifest.read_root(&reader.root(document.as_table()), &mut reader);
         }
         reader.problems.sort();
         (manifest, reader.problems)
@@ -98,17 +100,14 @@ impl Manifest {
         self.description = field.and_then(|field| reader.parse(field, description)).unwrap_or_default();
         self.non_goals = table.get("non_goals").and_then(|field| reader.strings(field)).unwrap_or_default();
         self.main = table.get("main").and_then(|field| Some((reader.parse(field, entry)?, field.at.clone())));
-        for field in &table.fields {
-            match field.key {
-                "license" | "repository" => drop(reader.string(field)),
-                "keywords" | "exclude" => drop(reader.strings(field)),
-                _ => {}
-            }
-        }
+        [self.license, self.repository] =
+            ["license", "repository"].map(|key| Some(reader.string(table.get(key)?)?.to_owned()));
+        [self.keywords, self.exclude] =
+            ["keywords", "exclude"].map(|key| table.get(key).and_then(|it| reader.strings(it)).unwrap_or_default());
     }
 }
 
-fn version(text: &str) -> Result<Version, Diagnostic> {
+pub(crate) fn version(text: &str) -> Result<Version, Diagnostic> {
     text.parse().map_err(|error| {
         Diagnostic::error(Code::Version, format!("{text:?} is not a SemVer version: {error}"))
             .help("write three numbers, such as \"1.2.0\"")

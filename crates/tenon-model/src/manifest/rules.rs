@@ -1,7 +1,7 @@
 //! The manifest's `[[rules]]`.
 
 use super::hooks::read_selection;
-use super::reader::{Field, Reader, Table};
+use crate::reader::{Field, Reader, Table};
 use crate::rule::{CommandPattern, PathPattern, Reading, UrlPattern};
 use crate::{Code, Diagnostic, Grant, Grants, Kind, Rule, Ruling};
 

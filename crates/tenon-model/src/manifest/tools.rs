@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::description;
-use super::reader::{Field, Reader, Table};
+use crate::reader::{Field, Reader, Table};
 use crate::{Acts, Code, CommandLine, Diagnostic, Effect, Grant, Grants, Tool, did_you_mean};
 
 #[derive(Clone, Debug)]

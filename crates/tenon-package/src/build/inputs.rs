@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use cap_std::fs::MetadataExt;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use tenon_model::{Diagnostic, Digest};
 use crate::Folder;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Inputs(BTreeMap<PathBuf, Input>);
+pub struct Inputs(BTreeMap<PathBuf, Input>);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 enum Input {
@@ -35,9 +35,20 @@ pub(super) enum Presence {
 struct Stamp(u64, u64, i64, i64);
 
 /// File times are coarse: a file this young could change again and keep its stamp.
-const SETTLED_SECONDS: i64 = 2;
+pub(crate) const SETTLED: Duration = Duration::from_secs(2);
 
 impl Inputs {
+    /// The files that were read, and the links on the way to them.
+    pub fn used(&self) -> impl Iterator<Item = &Path> {
+        let is_used = |input: &Input| matches!(input, Input::Read(..) | Input::Probed(Presence::Link(_)));
+        self.0.iter().filter(move |(_, input)| is_used(input)).map(|(path, _)| path.as_path())
+    }
+
+    /// Every path that was read or looked for.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.keys().map(PathBuf::as_path)
+    }
+
     pub(super) fn probe(&mut self, folder: &Folder, path: &Path) -> Presence {
         let found = presence(folder, path);
         self.0.entry(path.to_owned()).or_insert_with(|| Input::Probed(found.clone()));
@@ -52,16 +63,19 @@ impl Inputs {
         Ok(bytes)
     }
 
-    /// Whether all is as it was. Files that had to be hashed get their present stamps.
-    pub(super) fn recheck(&mut self, folder: &Folder) -> bool {
-        self.0.iter_mut().all(|(path, input)| match input {
+    /// `None` unless all is as it was. Files that had to be hashed get their present stamps, and it says if any did.
+    pub(super) fn recheck(&mut self, folder: &Folder) -> Option<bool> {
+        let mut is_restamped = false;
+        let is_unchanged = self.0.iter_mut().all(|(path, input)| match input {
             Input::Probed(before) => presence(folder, path) == *before,
             Input::Read(digest, known) => {
                 let before = std::mem::replace(known, stamp(folder, path));
+                is_restamped |= before != *known;
                 (before.is_some() && before == *known)
                     || folder.read(path, PAYLOAD_BYTES).is_ok_and(|bytes| Digest::of([bytes]) == *digest)
             }
-        })
+        });
+        is_unchanged.then_some(is_restamped)
     }
 }
 
@@ -78,5 +92,5 @@ fn stamp(folder: &Folder, path: &Path) -> Option<Stamp> {
     let metadata = folder.handle().metadata(path).ok()?;
     let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_secs() as i64;
     let stamp = Stamp(metadata.ino(), metadata.size(), metadata.ctime(), metadata.ctime_nsec());
-    (now - metadata.ctime() >= SETTLED_SECONDS).then_some(stamp)
+    (now - metadata.ctime() >= SETTLED.as_secs() as i64).then_some(stamp)
 }

@@ -3,15 +3,16 @@
 mod inputs;
 mod sources;
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tenon_model::protocol::{Built, Frame, LENGTH_BYTES};
 use tenon_model::{Contract, Digest};
 
-use self::inputs::Inputs;
+pub use self::inputs::Inputs;
+pub(crate) use self::inputs::SETTLED;
 pub use self::sources::Sources;
 use crate::{Home, Package, stored};
 
@@ -22,6 +23,7 @@ pub struct Build {
     pub built: Built,
     /// Only a worker can read it. Empty for a package without code.
     pub image: Vec<u8>,
+    pub inputs: Inputs,
 }
 
 /// The last build of one package. A cache that cannot be read or written only costs time, so it reports nothing.
@@ -42,8 +44,6 @@ struct Header {
     image: Digest,
 }
 
-const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 60 * 60);
-
 impl<'a> BuildCache<'a> {
     /// `compiler` is any text that changes when Tenon's binary does.
     pub fn new(home: &Home, package: &'a Package, compiler: &str) -> Self {
@@ -56,36 +56,25 @@ impl<'a> BuildCache<'a> {
         let bytes = fs::read(&self.path).ok()?;
         let Frame { message: mut header, mut blobs } = Frame::<Header>::decode(bytes.get(LENGTH_BYTES..)?).ok()?;
         let image = blobs.pop().filter(|image| header.basis == self.basis && header.image == Digest::of([image]))?;
-        let before = header.inputs.clone();
-        if !header.inputs.recheck(&self.package.folder) {
-            return None;
-        }
-        let build = Build { contract: header.contract, built: header.built, image };
-        if header.inputs != before {
-            self.write(header.inputs, &build);
+        let is_restamped = header.inputs.recheck(&self.package.folder)?;
+        let build = Build { contract: header.contract, built: header.built, image, inputs: header.inputs };
+        if is_restamped {
+            self.write(&build);
         }
         Some(build)
     }
 
-    pub fn put(&self, sources: &Sources, build: &Build) {
-        self.write(sources.inputs(), build);
-        self.drop_old_builds();
+    pub fn put(&self, build: &Build) {
+        static PRUNED: std::sync::Once = std::sync::Once::new();
+        self.write(build);
+        // Folders come and go, and nothing else would remove their builds.
+        PRUNED.call_once(|| stored::prune(self.path.parent().unwrap_or(&self.path), &HashSet::new()));
     }
 
-    fn write(&self, inputs: Inputs, build: &Build) -> Option<()> {
-        let Build { contract, built, image } = build.clone();
+    fn write(&self, build: &Build) -> Option<()> {
+        let Build { contract, built, image, inputs } = build.clone();
         let header = Header { basis: self.basis.clone(), inputs, contract, built, image: Digest::of([&image]) };
         let bytes = Frame { message: header, blobs: vec![image] }.encode().ok()?;
         stored::stage(&self.path, &[&bytes]).ok()?.persist(&self.path).ok().map(drop)
-    }
-
-    /// Folders come and go, and nothing else would remove their builds.
-    fn drop_old_builds(&self) -> Option<()> {
-        for entry in fs::read_dir(self.path.parent()?).ok()?.flatten() {
-            if entry.metadata().ok()?.modified().ok()?.elapsed().is_ok_and(|age| age > KEPT_FOR) {
-                fs::remove_file(entry.path()).ok()?;
-            }
-        }
-        Some(())
     }
 }

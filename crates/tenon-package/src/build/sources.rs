@@ -61,7 +61,7 @@ impl Sources {
         self.view.read_file(path.as_ref())
     }
 
-    pub(super) fn inputs(&self) -> Inputs {
+    pub fn inputs(&self) -> Inputs {
         self.view.inputs().clone()
     }
 

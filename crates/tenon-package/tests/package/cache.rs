@@ -11,8 +11,8 @@ fn survives(compiler: &str, change: impl FnOnce(&Scratch)) -> bool {
     let package = scratch.package();
     let sources = Sources::new(&package.folder);
     sources.read(&sources.resolve("./util", "src/index.ts", ImportKind::Import).unwrap().unwrap()).unwrap();
-    let build = Build { image: b"image".to_vec(), ..Build::default() };
-    BuildCache::new(&scratch.home(), &package, "first").put(&sources, &build);
+    let build = Build { image: b"image".to_vec(), inputs: sources.inputs(), ..Build::default() };
+    BuildCache::new(&scratch.home(), &package, "first").put(&build);
     change(&scratch);
     let cached = BuildCache::new(&scratch.home(), &scratch.package(), compiler).get();
     cached.inspect(|build| assert_eq!(build.image, b"image")).is_some()

@@ -59,7 +59,7 @@ fn records_of_format_1_open_and_a_newer_format_is_refused_by_name() {
 #[test]
 fn a_frozen_copy_keeps_its_bytes_and_one_changed_bit_makes_another() {
     let scratch = Scratch::new(&[("run.sh", "one")]);
-    let freeze = || scratch.home().freeze(&scratch.package());
+    let freeze = || scratch.home().freeze(&scratch.package()).and_then(|hash| scratch.home().copy(&hash));
     let first = freeze().unwrap();
     fs::write(first.join("run.sh"), "tampered").unwrap();
     assert_eq!(freeze().unwrap(), first);

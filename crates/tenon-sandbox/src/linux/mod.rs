@@ -2,7 +2,7 @@
 //!
 //! | Runs in | Modules |
 //! |---|---|
-//! | the host | `launcher`, `run` |
+//! | the host | `launcher`, `run`, `machine`, `watch` |
 //! | the launcher, and a worker | `forker`, `worker` |
 //! | a supervisor | `supervisor`, `tree`, and `plan` with `system`, `protect` and `placeholder` |
 //! | the init of a program's namespaces | `namespaces`, `mounts`, `network` |
@@ -11,6 +11,7 @@
 mod forker;
 mod job;
 mod launcher;
+mod machine;
 mod mounts;
 mod namespaces;
 mod network;
@@ -25,10 +26,13 @@ mod spawn;
 mod supervisor;
 mod system;
 mod tree;
+mod watch;
 mod wire;
 mod worker;
 
 pub use forker::serve_if_launcher;
 pub use launcher::Launcher;
+pub use machine::{allow_open_files, idle_program, landlock_abi};
 pub use placeholder::is_placeholder;
+pub use watch::Watch;
 pub use worker::{Process, Worker, WorkerMain};

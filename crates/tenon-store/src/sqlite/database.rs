@@ -69,6 +69,12 @@ impl Database {
         }
     }
 
+    /// Waits for any writer. Other processes see that the file is gone when they next begin.
+    pub(super) async fn delete(&self) -> Result<()> {
+        let _turn = self.lock.take_turn().await?;
+        ["db", "db-wal", "db-shm"].iter().try_for_each(|ending| remove(&self.path.with_extension(ending)))
+    }
+
     /// Takes back a connection that is in no transaction.
     pub(super) fn give_back(&self, pooled: Pooled) {
         let mut idle = locked(&self.idle);

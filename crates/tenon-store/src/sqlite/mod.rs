@@ -26,7 +26,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use tenon_model::ExtensionId;
+use tenon_model::{Diagnostic, ExtensionId};
 
 use self::backup::Backup;
 pub(crate) use self::bell::Listener;
@@ -120,6 +120,18 @@ impl StateFile {
 
     pub(crate) async fn write(&self) -> Result<Link> {
         self.database.write().await
+    }
+
+    pub(crate) fn exists(&self) -> bool {
+        self.database.path.exists()
+    }
+
+    pub(crate) async fn purge(&self) -> Result<()> {
+        self.database.delete().await?;
+        match std::fs::remove_dir_all(&self.backups) {
+            Err(error) if self.backups.exists() => Err(Diagnostic::io("remove", &self.backups, &error)),
+            _ => Ok(()),
+        }
     }
 
     /// `committed` is the number of the latest backup whose transaction committed.

@@ -70,6 +70,11 @@ impl Scope<'_> {
 
     /// Dropping the future ends the program and all its children.
     pub(crate) async fn run_program(&self, launch: Launch) -> Result<Output, Diagnostic> {
+        let mut errand = self.errand("run", launch.argv.join(" "));
+        errand.end(self.launch(launch).await)
+    }
+
+    async fn launch(&self, launch: Launch) -> Result<Output, Diagnostic> {
         let (settings, grants) = (&self.roster.settings, &self.member.grants);
         let typed = launch.argv.first().cloned().unwrap_or_default();
         if typed.contains(' ') && !typed.contains('/') {
@@ -88,9 +93,12 @@ impl Scope<'_> {
             let (stdout, stderr) = (canned.stdout.clone().into_bytes(), canned.stderr.clone().into_bytes());
             return Ok(Output { code: canned.code, stdout, stderr, truncated: false });
         }
+        self.member.extension.check_files(&self.roster.runtime.home)?;
         let mut program = self.prepare(name.clone(), launch).await?;
         if grants.allows(&Grant::Unconfined) {
             program.confinement = None;
+            // Python would write its cache into the package, whose bytes would then no longer be the trusted ones.
+            program.env.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned()));
         }
         let mut output = self.roster.runtime.launcher.run(program).await.map_err(|error| explain(&name, error))?;
         let redactor = self.roster.vault.redactor();

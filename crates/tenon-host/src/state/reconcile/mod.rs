@@ -5,6 +5,7 @@ mod runs;
 mod timers;
 
 use std::convert::Infallible;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures_util::future::{OptionFuture, join_all};
@@ -59,18 +60,22 @@ impl Host {
             done.problems.0.into_iter().for_each(|problem| self.report(problem));
         };
         // Only where this process has deferred, so that no call waits for the lock of an extension that it left alone.
-        let deferring = self.0.spaces.get().map(|spaces| spaces.deferring.lock().clone()).unwrap_or_default();
-        join_all(deferring.into_iter().map(|place| run(&self.0.members[place]))).await;
+        join_all(self.0.members.iter().filter(|member| member.has_deferred.load(Ordering::Relaxed)).map(run)).await;
     }
 
     /// Reconciles whenever something comes due, and reports each failure. Between those moments it sleeps.
     pub async fn keep_reconciling(&self) -> Infallible {
-        join_all(self.with_later_work().map(|member| self.keep_member(member))).await;
+        self.clone().reconcile_until_retired().await;
         std::future::pending().await
     }
 
+    /// Work that is under way then is finished first.
+    pub(crate) async fn reconcile_until_retired(self) {
+        join_all(self.with_later_work().map(|member| self.keep_member(member))).await;
+    }
+
     fn with_later_work(&self) -> impl Iterator<Item = &Member> {
-        self.0.members.iter().filter(|member| member.has_state)
+        self.0.members.iter().filter(|member| member.has_state && !member.approved.only_judges)
     }
 
     async fn keep_member(&self, member: &Member) {
@@ -82,7 +87,7 @@ impl Host {
         let mut runs = member.grants.allows(&Grant::Settled).then(|| sessions.run_changes());
         self.follow(member).await.unwrap_or_else(|problem| self.report(problem));
         let mut reported = Vec::new();
-        loop {
+        while !self.0.retired.is_cancelled() {
             // Looking costs a read. A pass may start a worker, which listing tools must not do.
             if let Some(due) = self.next_due(member).await.filter(|at| *at <= self.0.now()) {
                 let done = self.pass(member).await;
@@ -97,6 +102,7 @@ impl Host {
                 .await
                 .map_or(Millis::MAX, |at| at.saturating_sub(self.0.now()).min(LONGEST_SLEEP));
             tokio::select! {
+                () = self.0.retired.cancelled() => {}
                 _ = tokio::time::timeout(milliseconds(wait), changes.changed()) => {}
                 Some(()) = OptionFuture::from(runs.as_mut().map(Changes::changed)) => {}
             }

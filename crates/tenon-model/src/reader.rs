@@ -3,74 +3,97 @@
 use std::ops::Range;
 
 use serde_json::Value;
-use toml_edit::{Item, TableLike};
+use toml_edit::{Document, Item, TableLike};
 
-use super::MANIFEST_FILE;
 use crate::{Code, Diagnostic, Location, Problems, did_you_mean};
 
-pub(super) struct Reader {
+pub(crate) struct Reader {
+    file: &'static str,
     line_starts: Vec<usize>,
-    pub(super) problems: Problems,
+    pub(crate) problems: Problems,
 }
 
 /// A key with its value.
-pub(super) struct Field<'a> {
-    pub(super) key: &'a str,
+pub(crate) struct Field<'a> {
+    pub(crate) key: &'a str,
     /// The dotted path to the key, for messages.
     path: String,
     item: &'a Item,
-    pub(super) at: Location,
+    pub(crate) at: Location,
 }
 
-pub(super) struct Table<'a> {
+pub(crate) struct Table<'a> {
     path: String,
-    pub(super) at: Location,
-    pub(super) fields: Vec<Field<'a>>,
+    pub(crate) at: Location,
+    pub(crate) fields: Vec<Field<'a>>,
 }
 
 impl Field<'_> {
-    pub(super) fn is_table(&self) -> bool {
+    pub(crate) fn is_table(&self) -> bool {
         self.item.is_table_like()
+    }
+
+    pub(crate) fn is_string(&self) -> bool {
+        self.item.is_str()
     }
 }
 
 impl<'a> Table<'a> {
-    pub(super) fn get(&self, key: &str) -> Option<&Field<'a>> {
+    pub(crate) fn get(&self, key: &str) -> Option<&Field<'a>> {
         self.fields.iter().find(|field| field.key == key)
     }
 }
 
 impl Reader {
-    pub(super) fn new(text: &str) -> Self {
+    pub(crate) fn new(file: &'static str, text: &str) -> Self {
         let line_starts = text.match_indices('\n').map(|(offset, _)| offset + 1).collect();
-        Self { line_starts, problems: Problems::default() }
+        Self { file, line_starts, problems: Problems::default() }
     }
 
-    pub(super) fn locate(&self, span: Option<Range<usize>>) -> Location {
+    pub(crate) fn document<'a>(&mut self, text: &'a str) -> Option<Document<&'a str>> {
+        let refuse = |error: toml_edit::TomlError| {
+            let help = match text.lines().any(|line| line.starts_with("<<<<<<<")) {
+                true => "finish the merge: the file still has git's conflict markers",
+                false => "mend that line; text goes in straight quotes",
+            };
+            let problem = Diagnostic::error(Code::ManifestSyntax, format!("this is not TOML: {}", error.message()));
+            self.report(&self.locate(error.span()), problem.help(help));
+        };
+        Document::parse(text).map_err(refuse).ok()
+    }
+
+    /// For a file other than the manifest: `value`, unless there was an error, and then each problem under `code`.
+    pub(crate) fn finish<T>(mut self, value: T, code: Code) -> Result<T, Problems> {
+        self.problems.sort();
+        self.problems.0.iter_mut().for_each(|problem| problem.code = code);
+        if self.problems.has_errors() { Err(self.problems) } else { Ok(value) }
+    }
+
+    pub(crate) fn locate(&self, span: Option<Range<usize>>) -> Location {
         let offset = span.map_or(0, |span| span.start);
         let line = self.line_starts.partition_point(|start| *start <= offset) as u32 + 1;
-        Location { file: MANIFEST_FILE.to_owned(), line }
+        Location { file: self.file.to_owned(), line }
     }
 
-    pub(super) fn report(&mut self, at: &Location, problem: Diagnostic) {
+    pub(crate) fn report(&mut self, at: &Location, problem: Diagnostic) {
         self.problems.push(problem.at(at));
     }
 
-    pub(super) fn keep<T>(&mut self, at: &Location, result: Result<T, Diagnostic>) -> Option<T> {
+    pub(crate) fn keep<T>(&mut self, at: &Location, result: Result<T, Diagnostic>) -> Option<T> {
         result.map_err(|problem| self.report(at, problem)).ok()
     }
 
-    pub(super) fn root<'a>(&self, table: &'a dyn TableLike) -> Table<'a> {
+    pub(crate) fn root<'a>(&self, table: &'a dyn TableLike) -> Table<'a> {
         self.open(table, String::new(), self.locate(None))
     }
 
-    pub(super) fn table<'a>(&mut self, field: &Field<'a>) -> Option<Table<'a>> {
+    pub(crate) fn table<'a>(&mut self, field: &Field<'a>) -> Option<Table<'a>> {
         let table = self.expect(field, field.item.as_table_like(), "a table")?;
         Some(self.open(table, field.path.clone(), field.at.clone()))
     }
 
     /// The entries of `[[key]]`, or of a list of inline tables.
-    pub(super) fn tables<'a>(&mut self, field: &Field<'a>) -> Vec<Table<'a>> {
+    pub(crate) fn tables<'a>(&mut self, field: &Field<'a>) -> Vec<Table<'a>> {
         let open = |table: &'a dyn TableLike, span| self.open(table, field.path.clone(), self.locate(span));
         let tables = match field.item {
             Item::ArrayOfTables(tables) => Some(tables.iter().map(|table| open(table, table.span())).collect()),
@@ -83,7 +106,7 @@ impl Reader {
     }
 
     /// Refuses every key but those known: a misspelt one would otherwise be ignored in silence.
-    pub(super) fn only(&mut self, table: &Table<'_>, known: &[&str]) {
+    pub(crate) fn only(&mut self, table: &Table<'_>, known: &[&str]) {
         for field in table.fields.iter().filter(|field| !known.contains(&field.key)) {
             let help = match did_you_mean(field.key, known.iter().copied()) {
                 Some(key) => format!("did you mean `{key}`?"),
@@ -94,47 +117,47 @@ impl Reader {
         }
     }
 
-    pub(super) fn require<'t, 'a>(&mut self, table: &'t Table<'a>, key: &str, example: &str) -> Option<&'t Field<'a>> {
+    pub(crate) fn require<'t, 'a>(&mut self, table: &'t Table<'a>, key: &str, example: &str) -> Option<&'t Field<'a>> {
         let field = table.get(key);
         if field.is_none() {
-            let place = if table.path.is_empty() { "the manifest".to_owned() } else { format!("[{}]", table.path) };
+            let place = if table.path.is_empty() { "the file".to_owned() } else { format!("[{}]", table.path) };
             let problem = Diagnostic::error(Code::ManifestKey, format!("{place} has no `{key}`"));
             self.report(&table.at, problem.help(format!("add {example}")));
         }
         field
     }
 
-    pub(super) fn string<'a>(&mut self, field: &Field<'a>) -> Option<&'a str> {
+    pub(crate) fn string<'a>(&mut self, field: &Field<'a>) -> Option<&'a str> {
         self.expect(field, field.item.as_str(), "a string in quotes")
     }
 
-    pub(super) fn parse<T>(&mut self, field: &Field<'_>, parse: impl Fn(&str) -> Result<T, Diagnostic>) -> Option<T> {
+    pub(crate) fn parse<T>(&mut self, field: &Field<'_>, parse: impl Fn(&str) -> Result<T, Diagnostic>) -> Option<T> {
         let text = self.string(field)?;
         self.keep(&field.at, parse(text))
     }
 
-    pub(super) fn boolean(&mut self, field: &Field<'_>) -> Option<bool> {
+    pub(crate) fn boolean(&mut self, field: &Field<'_>) -> Option<bool> {
         self.expect(field, field.item.as_bool(), "true or false")
     }
 
-    pub(super) fn positive(&mut self, field: &Field<'_>) -> Option<u64> {
+    pub(crate) fn positive(&mut self, field: &Field<'_>) -> Option<u64> {
         let number = field.item.as_integer().and_then(|number| u64::try_from(number).ok());
         self.expect(field, number.filter(|number| *number > 0), "a whole number above 0")
     }
 
-    pub(super) fn exit_codes(&mut self, field: &Field<'_>) -> Option<Vec<i32>> {
+    pub(crate) fn exit_codes(&mut self, field: &Field<'_>) -> Option<Vec<i32>> {
         let code = |value: &toml_edit::Value| u8::try_from(value.as_integer()?).ok().map(i32::from);
         let codes =
             field.item.as_array().filter(|list| !list.is_empty()).and_then(|list| list.iter().map(code).collect());
         self.expect(field, codes, "a list of exit codes from 0 to 255, such as [0, 1]")
     }
 
-    pub(super) fn strings(&mut self, field: &Field<'_>) -> Option<Vec<String>> {
+    pub(crate) fn strings(&mut self, field: &Field<'_>) -> Option<Vec<String>> {
         self.parse_each(field, |text| Ok(text.to_owned()))
     }
 
     /// Gives the entries of a list of strings that parse, and reports the others on their own lines.
-    pub(super) fn parse_each<T>(
+    pub(crate) fn parse_each<T>(
         &mut self,
         field: &Field<'_>,
         parse: impl Fn(&str) -> Result<T, Diagnostic>,
@@ -145,7 +168,7 @@ impl Reader {
     }
 
     /// A string, or a list of them. An empty list is refused, as it could mean all as well as none.
-    pub(super) fn one_or_more<T>(
+    pub(crate) fn one_or_more<T>(
         &mut self,
         field: &Field<'_>,
         parse: impl Fn(&str) -> Result<T, Diagnostic>,
@@ -158,7 +181,7 @@ impl Reader {
         list.and_then(|_| self.parse_each(field, parse)).unwrap_or_default()
     }
 
-    pub(super) fn json_object(&mut self, field: &Field<'_>, what: &str) -> Option<Value> {
+    pub(crate) fn json_object(&mut self, field: &Field<'_>, what: &str) -> Option<Value> {
         let value = field.item.clone().into_value().ok().as_ref().map(json);
         self.expect(field, value.filter(Value::is_object), what)
     }

@@ -1,10 +1,14 @@
-//! The spaces of names in a roster: tools, and all else that is called by one. A clash is refused.
+//! The names that tools go by in a roster.
+
+mod claims;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use tenon_model::{Code, Diagnostic, ExtensionId, Grant, HookName, Problems, Tool, did_you_mean};
+use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Guidance, Tool, did_you_mean};
 
+pub use self::claims::Claims;
+use crate::host::Absent;
 use crate::member::{Member, Signature};
 use crate::{Host, NativeTool};
 
@@ -23,7 +27,10 @@ enum Place {
 /// A tool, and what stands behind it.
 #[derive(Clone, Copy)]
 pub(crate) struct Found<'a> {
+    /// As its extension and the guards know it.
     pub(crate) tool: &'a Tool,
+    /// With its extension's prefix.
+    pub(crate) shown: &'a Tool,
     pub(crate) signature: &'a Signature,
     pub(crate) owner: Owner<'a>,
 }
@@ -48,6 +55,34 @@ impl Tools {
         };
         Self { spellings: spellings.collect(), natives: natives.iter().map(signed).collect() }
     }
+
+    /// Renames skills, specialists and templates, and the tools that specialists list.
+    pub(crate) fn put_prefixes_on_guidance(&self, members: &mut [Member]) {
+        if members.iter().all(|member| member.approved.prefix.is_empty()) {
+            return;
+        }
+        let renamed = |member: &Member| {
+            let mut guidance: Guidance = member.approved.offered_guidance()?.clone();
+            guidance.skills.iter_mut().for_each(|it| it.name = member.approved.name(&it.name));
+            guidance.templates.iter_mut().for_each(|it| it.name = member.approved.name(&it.name));
+            for specialist in &mut guidance.specialists {
+                specialist.name = member.approved.name(&specialist.name);
+                specialist.tools.iter_mut().flatten().for_each(|name| *name = self.as_meant_by(member, name, members));
+            }
+            Some(guidance)
+        };
+        let renamed: Vec<_> = members.iter().map(renamed).collect();
+        members.iter_mut().zip(renamed).for_each(|(member, guidance)| member.prefixed_guidance = guidance);
+    }
+
+    /// An extension knows no prefix. By a name it means its own tool, or else one that goes by just that, or else the
+    /// first that has it behind a prefix.
+    pub(crate) fn as_meant_by(&self, speaker: &Member, name: &str, members: &[Member]) -> String {
+        let has_it =
+            |member: &&Member| member.approved.offered_tools().any(|(_, it)| it.spellings().any(|it| it == name));
+        let other = || members.iter().filter(|_| !self.spellings.contains_key(name)).find(has_it);
+        Some(speaker).filter(has_it).or_else(other).map_or_else(|| name.to_owned(), |owner| owner.approved.name(name))
+    }
 }
 
 impl Host {
@@ -63,13 +98,13 @@ impl Host {
 
     /// The tool with this name or alias.
     pub fn tool(&self, name: &str) -> Result<&Tool, Diagnostic> {
-        self.find_tool(name).map(|found| found.tool)
+        self.find_tool(name).map(|found| found.shown)
     }
 
     /// As [`Self::tool`], among the extensions' tools alone.
     pub fn extension_tool(&self, name: &str) -> Result<&Tool, Diagnostic> {
         let found = self.find_tool(name).ok().filter(|found| matches!(found.owner, Owner::Member(_)));
-        found.map(|found| found.tool).ok_or_else(|| unknown_tool(name, self.tools()))
+        found.map(|found| found.shown).ok_or_else(|| self.lack_of(name))
     }
 
     /// Whether an extension stands in for the agent's own file tools.
@@ -78,17 +113,33 @@ impl Host {
     }
 
     pub(crate) fn find_tool(&self, name: &str) -> Result<Found<'_>, Diagnostic> {
-        Ok(match *self.0.tools.spellings.get(name).ok_or_else(|| unknown_tool(name, self.tools()))? {
+        Ok(match *self.0.tools.spellings.get(name).ok_or_else(|| self.lack_of(name))? {
             Place::Member(member, index) => {
                 let member = &self.0.members[member];
                 let tool = &member.extension.contract().tools[index];
-                Found { tool, signature: &member.tools[index], owner: Owner::Member(member) }
+                Found {
+                    tool,
+                    shown: member.shown_tool(index),
+                    signature: &member.tools[index],
+                    owner: Owner::Member(member),
+                }
             }
             Place::Native(index) => {
                 let (native, signature) = &self.0.tools.natives[index];
-                Found { tool: native.tool(), signature, owner: Owner::Native(&**native) }
+                Found { tool: native.tool(), shown: native.tool(), signature, owner: Owner::Native(&**native) }
             }
         })
+    }
+
+    /// The problem of the extension that would have this tool, if there is one.
+    fn lack_of(&self, name: &str) -> Diagnostic {
+        let is_unapproved = |absent: &&Absent| absent.problem.code == Code::NotApproved;
+        let owner = self.0.absent.iter().rfind(|absent| absent.tools.iter().any(|it| it == name));
+        match (owner, self.0.absent.iter().find(is_unapproved)) {
+            (Some(owner), _) => owner.problem.clone(),
+            (None, Some(absent)) => absent.problem.clone().within(format!("no tool is named {name:?}")),
+            (None, None) => unknown_tool(name, self.tools()),
+        }
     }
 }
 
@@ -104,46 +155,11 @@ pub fn unknown_tool<'a>(name: &str, tools: impl Iterator<Item = &'a Tool>) -> Di
     let names: Vec<&str> = tools.map(|tool| tool.name.as_str()).collect();
     let help = match did_you_mean(name, names.iter().copied()) {
         Some(near) => format!("did you mean {near}?"),
-        None if names.is_empty() => "no tool is on offer: load an extension that has one, with --with DIR".to_owned(),
+        None if names.is_empty() => {
+            "no tool is on offer: add an extension with `tenon add`, or load one with --with DIR".to_owned()
+        }
         None if names.len() > MOST_NAMED => format!("among the tools are {}", names[..MOST_NAMED].join(", ")),
         None => format!("the tools are {}", names.join(", ")),
     };
     Diagnostic::error(Code::UnknownTool, format!("no tool is named {name:?}")).help(help)
-}
-
-pub(crate) fn clashes(members: &[Member]) -> Problems {
-    let (mut ids, mut taken, mut problems) = (HashMap::new(), HashMap::new(), Problems::default());
-    let mut clash =
-        |message: String| problems.push(Diagnostic::error(Code::NameClash, message).help("load only one of them"));
-    for member in members {
-        let (id, folder) = (member.extension.id(), member.extension.package().folder.path());
-        if let Some(other) = ids.insert(id, folder) {
-            clash(format!("{} and {} are both {id}", other.display(), folder.display()));
-            continue;
-        }
-        for (what, name) in claims(member) {
-            if let Some(other) = taken.insert((what, name), id) {
-                let named = if name.is_empty() { String::new() } else { format!(" named {name:?}") };
-                clash(format!("{other} and {id} both have {what}{named}"));
-            }
-        }
-    }
-    problems
-}
-
-/// What only one extension can have, each with its name if it has one.
-fn claims(member: &Member) -> Vec<(&'static str, &str)> {
-    let holds = |grant| member.grants.allows(&grant);
-    let mut claims: Vec<_> =
-        member.offered_tools().flat_map(|(_, tool)| tool.spellings()).map(|it| ("a tool", it)).collect();
-    if let Some(guidance) = member.guidance() {
-        claims.extend(guidance.skills.iter().map(|it| ("a skill", it.name.as_str())));
-        claims.extend(guidance.specialists.iter().map(|it| ("a specialist", it.name.as_str())));
-        claims.extend(guidance.templates.iter().map(|it| ("a prompt template", it.name.as_str())));
-    }
-    let providers = member.extension.contract().providers.iter().filter(|_| holds(Grant::Provider));
-    claims.extend(providers.map(|it| ("a provider", it.name.as_str())));
-    claims.extend(holds(Grant::Files).then_some(("tools that stand in for the file tools", "")));
-    claims.extend(holds(Grant::Hook(HookName::Compaction)).then_some(("the compaction hook", "")));
-    claims
 }

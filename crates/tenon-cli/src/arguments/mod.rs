@@ -1,9 +1,13 @@
 //! The command line. Its doc comments are the help text, and the manual's reference is made from that.
 
+mod project;
+
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
+
+pub(crate) use self::project::{Add, Managing, Place, Update};
 
 /// Write an extension for an AI agent once, and run it confined.
 #[derive(Parser)]
@@ -14,7 +18,7 @@ pub(crate) struct Arguments {
     /// Print JSON on stdout, also on failure
     #[arg(long, global = true, display_order = 100)]
     pub(crate) json: bool,
-    /// Answer yes to approval questions, for this run only. It never gives trust
+    /// Answer yes to approval questions, but not to a guard's. It never gives trust
     #[arg(long, short, global = true, display_order = 101)]
     pub(crate) yes: bool,
 }
@@ -27,11 +31,23 @@ pub(crate) enum Command {
     Check(Check),
     /// Run an extension's tests/*.test.ts against the real host
     Test(Test),
+    /// Take an extension through its whole life in a scratch home, and print what that proves
+    Verify(Check),
+    /// Write an extension's archive, which needs nothing else to install
+    Pack(Pack),
+    #[command(flatten)]
+    Managing(Managing),
     #[command(flatten)]
     Running(Running),
     /// Keep the secrets that extensions may send to their hosts
     #[command(subcommand)]
     Secret(Secret),
+    /// Print the script that has a shell complete Tenon's commands
+    Completions {
+        /// The shell
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 /// The commands that load extensions.
@@ -48,7 +64,7 @@ pub(crate) enum Running {
     State(State),
     /// Do the work that is due, such as timers
     Reconcile(Reconcile),
-    /// Start an extension again that was stopped for failing
+    /// Switch an extension on again, be it disabled or stopped for failing
     Enable(Enable),
     /// Give Tenon's own agent a prompt, and print its answer
     Run(Run),
@@ -97,6 +113,16 @@ pub(crate) struct Check {
     /// The extension's folder
     #[arg(default_value = ".")]
     pub(crate) dir: PathBuf,
+}
+
+#[derive(Args)]
+pub(crate) struct Pack {
+    /// The extension's folder
+    #[arg(default_value = ".")]
+    pub(crate) dir: PathBuf,
+    /// The file to write, or a folder for it [default: ID-VERSION.tar.gz]
+    #[arg(long, value_name = "PATH")]
+    pub(crate) out: Option<PathBuf>,
 }
 
 #[derive(Args)]
@@ -194,6 +220,8 @@ pub(crate) struct Enable {
     /// The extension's id
     pub(crate) id: String,
     #[command(flatten)]
+    pub(crate) place: Place,
+    #[command(flatten)]
     pub(crate) with: With,
 }
 
@@ -248,16 +276,16 @@ pub(crate) struct Session {
     pub(crate) id: String,
 }
 
-/// Which extensions a running command loads.
+/// Which extensions a running command loads on top of the installed ones.
 #[derive(Args)]
 pub(crate) struct With {
     /// Load the extension in this folder (repeatable)
     #[arg(long = "with", value_name = "DIR")]
     pub(crate) folders: Vec<PathBuf>,
-    /// Configure a loaded extension (repeatable). ID is needed if several take a configuration
+    /// Configure a --with extension (repeatable). ID is needed if several take a configuration
     #[arg(long, value_name = "[ID:]KEY=VALUE")]
     pub(crate) config: Vec<String>,
-    /// Withhold a grant from the loaded extensions, such as net or write:docs (repeatable)
+    /// Withhold a grant from the --with extensions, such as net or write:docs (repeatable)
     #[arg(long, value_name = "GRANT")]
     pub(crate) deny: Vec<String>,
     /// Give them, as they are now, the grants that confinement cannot make safe

@@ -1,0 +1,158 @@
+//! `tenon list`, `show` and `diff`.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use tenon_host::Extension;
+use tenon_model::review::{Difference, Mark, Outline, PartKind};
+use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Grants, Problems};
+use tenon_package::Contents;
+use tenon_project::{Listed, Survey, Typed};
+
+use super::Desk;
+use crate::output::Reply;
+use crate::screen::{self, Length};
+use crate::surroundings::Surroundings;
+
+/// One side of a comparison.
+struct Side {
+    outline: Outline,
+    terms: BTreeSet<String>,
+    contents: Option<Contents>,
+}
+
+pub(super) async fn list(Surroundings { runtime, settings }: &Surroundings) -> Result<Reply, Problems> {
+    let Survey { listed, mut warnings, .. } = Survey::take(runtime, settings).await?;
+    warnings.extend(listed.iter().flat_map(|it| &it.problems.0).cloned().map(Diagnostic::into_warning));
+    let head = ["ID", "VERSION", "SCOPE", "STATUS", "MODE", "SOURCE"].map(str::to_owned);
+    let rows = listed.iter().map(|it| {
+        let trusted = if it.entry.as_ref().is_some_and(|entry| entry.is_trusted) { ", trusted" } else { "" };
+        let (id, mode, source) =
+            (it.request.id.as_str(), format!("{}{trusted}", mode(it)), it.request.source.to_string());
+        [id, &it.outline.version, it.scope.as_str(), it.status, &mode, &source].map(str::to_owned)
+    });
+    let text = match listed.is_empty() {
+        true => "No extension is installed here. `tenon add` installs one.\n".to_owned(),
+        false => screen::table(&[head].into_iter().chain(rows).collect::<Vec<_>>()),
+    };
+    Ok(Reply { text, problems: warnings, ..Reply::default() }
+        .field("extensions", listed.iter().map(describe).collect::<Value>()))
+}
+
+impl Desk<'_> {
+    pub(super) async fn show(&self, name: &str) -> Result<Reply, Problems> {
+        let survey = Survey::take(&self.manager.runtime, &self.manager.settings).await?;
+        let Some(listed) = find(&survey, name)? else {
+            let extension = self.fetch(name).await?;
+            let (offer, grants) = (extension.offer(), extension.requested());
+            let text = screen::extension(extension.id(), &offer.outline(), &grants.terms(), Length::Whole);
+            let about = json!({ "id": extension.id(), "version": offer.manifest.version, "description": offer.manifest.description });
+            return Ok(Reply { text, ..Reply::default() }
+                .field("extension", about)
+                .field("contract", offer.describe(&grants)));
+        };
+        let mut lines = Vec::from_iter(listed.entry.iter().flat_map(screen::setting));
+        lines.extend(listed.entry.iter().flat_map(|entry| &entry.copy).map(|hash| format!("Its hash is {hash}.")));
+        let whose = if listed.scope == tenon_host::Scope::User { "your own" } else { "the project's" };
+        lines.push(format!("It is {whose}, and is {}.", listed.status));
+        let text =
+            screen::extension(&listed.request.id, &listed.outline, &listed.terms, Length::Whole) + &lines.join("\n");
+        let contract = listed.extension.as_ref().map(|it| it.offer().describe(&it.requested()));
+        let problems = Problems(listed.problems.0.iter().cloned().map(Diagnostic::into_warning).collect());
+        Ok(Reply { problems, ..Reply::line(text) }.field("extension", describe(listed)).field("contract", contract))
+    }
+
+    pub(super) async fn diff(&self, a: &str, b: &str) -> Result<Reply, Problems> {
+        let survey = Survey::take(&self.manager.runtime, &self.manager.settings).await?;
+        let (old, new) = (self.side(&survey, a).await?, self.side(&survey, b).await?);
+        let mut differences = Difference::all((&old.outline, &old.terms), (&new.outline, &new.terms));
+        for file in differences.iter_mut().filter(|it| it.kind == "file" && it.change != Mark::Removed) {
+            let texts = [&old, &new]
+                .map(|side| str::from_utf8(side.contents.as_ref()?.get(&file.name).map_or(&[], |it| &it.bytes)).ok());
+            if let [Some(was), Some(is)] = texts {
+                *file = Difference::of_text(file.change, "file", &file.name, was, is);
+            }
+        }
+        let (from, to) = (old.outline.version, new.outline.version);
+        let text = match differences.is_empty() {
+            true => "They do not differ.\n".to_owned(),
+            false => format!("From {from} to {to}:\n{}", screen::differences(&differences, Length::Whole)),
+        };
+        Ok(Reply { text, ..Reply::default() }
+            .field("from", from)
+            .field("to", to)
+            .field("differences", json!(differences)))
+    }
+
+    /// An installed extension is taken as it was approved.
+    async fn side(&self, survey: &Survey, name: &str) -> Result<Side, Problems> {
+        let (runtime, home) = (&self.manager.runtime, self.manager.runtime.home());
+        if let Some(entry) = find(survey, name)?.and_then(|listed| listed.entry.as_ref()) {
+            let contents = entry.copy.as_ref().and_then(|hash| home.copy_contents(hash).ok());
+            return Ok(Side { outline: home.outline(entry)?, terms: entry.locked.grants.clone(), contents });
+        }
+        let extension = self.fetch(name).await?;
+        let contents = match extension.hash() {
+            Some(hash) => home.copy_contents(hash)?,
+            None => runtime.contents(&extension).await?,
+        };
+        let outline = Outline { files: contents.digests(), ..extension.offer().outline() };
+        Ok(Side { outline, terms: extension.requested().terms(), contents: Some(contents) })
+    }
+
+    async fn fetch(&self, text: &str) -> Result<Extension, Problems> {
+        Ok(self.bar.during(self.manager.fetch_typed(Typed { text, ..Typed::default() })).await?.extension)
+    }
+}
+
+fn find<'a>(survey: &'a Survey, name: &str) -> Result<Option<&'a Listed>, Diagnostic> {
+    match name.parse::<ExtensionId>().ok().and_then(|id| survey.get(&id)) {
+        Some(Listed { entry: None, request, .. }) => {
+            Err(Diagnostic::error(Code::NotApproved, format!("{name} is not approved yet"))
+                .help(format!("`tenon sync` shows it and asks; it comes from {}", request.source)))
+        }
+        found => Ok(found),
+    }
+}
+
+fn mode(listed: &Listed) -> &'static str {
+    if listed.is_linked() { "linked" } else { "copied" }
+}
+
+/// Each list has the names that it goes by while it is active. A contribution that is not granted is in none.
+fn describe(listed: &Listed) -> Value {
+    let Listed { request, outline, terms, .. } = listed;
+    let mut grants = Grants::among(terms);
+    grants.sort();
+    let names = |kind, grant: &str| -> Vec<String> {
+        let prefix = if kind == PartKind::Provider { "" } else { request.prefix.as_str() };
+        outline.names(kind).filter(|_| terms.contains(grant)).map(|name| format!("{prefix}{name}")).collect()
+    };
+    let hooks = grants.iter().filter_map(|grant| match grant {
+        Grant::Timers => Some("timer".to_owned()),
+        Grant::Settled => Some("settled".to_owned()),
+        _ => grant.scope().filter(|_| grant.kind() == "hook"),
+    });
+    json!({
+        "id": request.id,
+        "version": Some(&outline.version).filter(|version| !version.is_empty()),
+        "scope": listed.scope.as_str(),
+        "source": request.source.to_string(),
+        "mode": mode(listed),
+        "status": listed.status,
+        "trusted": listed.entry.as_ref().is_some_and(|entry| entry.is_trusted),
+        "description": outline.description,
+        "hash": listed.entry.as_ref().map(|entry| &entry.copy),
+        "grants": grants.iter().map(Grant::to_string).collect::<BTreeSet<_>>(),
+        "tools": names(PartKind::Tool, "tools"),
+        "commands": ([names(PartKind::Command, "commands"), names(PartKind::Template, "prompt")].concat()),
+        "agents": names(PartKind::Specialist, "prompt"),
+        "skills": names(PartKind::Skill, "prompt"),
+        "hooks": hooks.collect::<Value>(),
+        "servers": [],
+        "views": [],
+        "shortcuts": [],
+        "flags": [],
+        "providers": names(PartKind::Provider, "provider"),
+    })
+}

@@ -1,0 +1,87 @@
+//! The commands that change a project, or tell of it.
+
+mod change;
+mod doctor;
+mod inspect;
+mod log;
+
+use tenon_model::{Diagnostic, ExtensionId, Problems};
+use tenon_package::{Project, Site};
+use tenon_project::{Manager, Progress, Syncing};
+
+pub(super) use self::change::enable;
+use crate::arguments::{Managing, Place};
+use crate::output::{self, Reply};
+use crate::progress::Bar;
+use crate::surroundings::Surroundings;
+
+/// A manager, with the bar that shows how far it is.
+struct Desk<'a> {
+    manager: Manager,
+    bar: Bar,
+    surroundings: &'a Surroundings,
+}
+
+pub(super) async fn run(command: &Managing, surroundings: &Surroundings, yes: bool) -> Result<Reply, Problems> {
+    let desk = |place, id| Desk::new(surroundings, place, id);
+    match command {
+        Managing::Add(add) => Desk::at(surroundings, add.place.user).add(add, yes).await,
+        Managing::Sync { locked, offline, trust, place } => {
+            let mut desk = desk(*place, None)?;
+            desk.manager.is_offline = *offline;
+            desk.sync(Syncing { is_locked: *locked, trust: ids(trust)?, ..Syncing::default() }, yes).await
+        }
+        Managing::Lock(place) => desk(*place, None)?.lock().await,
+        Managing::Update(update) => desk(update.place, update.id.as_deref())?.update(update, yes).await,
+        Managing::Remove { id, purge, place } => desk(*place, Some(id))?.remove(&id.parse()?, *purge).await,
+        Managing::Disable { id, place } => desk(*place, Some(id))?.disable(&id.parse()?).await,
+        Managing::List => inspect::list(surroundings).await,
+        Managing::Show { id } => Desk::at(surroundings, false).show(id).await,
+        Managing::Diff { a, b } => Desk::at(surroundings, false).diff(a, b).await,
+        Managing::Doctor => doctor::run(surroundings).await,
+        Managing::Log { id, refused, last } => Ok(log::run(surroundings, id.as_deref(), *refused, *last)?),
+    }
+}
+
+impl<'a> Desk<'a> {
+    /// Without `--user`, a command is still about the user's scope where only that has the id, or anything at all.
+    fn new(surroundings: &'a Surroundings, place: Place, id: Option<&str>) -> Result<Self, Diagnostic> {
+        let [project, user] = [false, true].map(|user| Self::at(surroundings, user));
+        let id = id.map(str::parse::<ExtensionId>).transpose()?;
+        let is_users = place.user || (!project.has(id.as_ref()) && user.has(id.as_ref()));
+        Ok(if is_users { user } else { project })
+    }
+
+    fn at(surroundings: &'a Surroundings, user: bool) -> Self {
+        let Surroundings { runtime, settings } = surroundings.clone();
+        let (site, bar) = (Site::find(runtime.home(), &settings.workspace), Bar::new());
+        let is_user = user || site.nearest().folder == Project::of_user(runtime.home()).folder;
+        let project = if is_user { Project::of_user(runtime.home()) } else { site.nearest().clone() };
+        let shown = bar.clone();
+        let on_progress = Box::new(move |progress: Progress<'_>| match progress {
+            Progress::Waiting => {
+                shown.around(|| output::tell("Waiting for another tenon that is changing this project.\n"))
+            }
+            Progress::Package { name, done, total } => shown.show(name, done, total),
+        });
+        let reserved = tenon_agent::built_in_names();
+        Self {
+            manager: Manager { runtime, settings, site, project, is_offline: false, reserved, on_progress },
+            bar,
+            surroundings,
+        }
+    }
+
+    /// What cannot be read counts, so that the reason comes out.
+    fn has(&self, id: Option<&ExtensionId>) -> bool {
+        let project = &self.manager.project;
+        let (Ok(texts), Ok(roster)) = (project.texts(), project.roster()) else { return true };
+        let Some(id) = id else { return texts.project.is_some() || roster.is_some() };
+        roster.is_some_and(|roster| roster.get(id).is_some())
+            || texts.parse().map_or(true, |(file, _)| file.get(id).is_some())
+    }
+}
+
+fn ids(texts: &[String]) -> Result<Vec<ExtensionId>, Diagnostic> {
+    texts.iter().map(|text| text.parse()).collect()
+}

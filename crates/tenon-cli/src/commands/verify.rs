@@ -1,0 +1,37 @@
+//! `tenon verify`.
+
+use serde_json::json;
+use tenon_author::{Proof, Verifier};
+use tenon_model::{Code, Diagnostic, Problems};
+
+use crate::arguments::Check;
+use crate::output::{Output, Reply};
+use crate::progress::Bar;
+use crate::surroundings::Surroundings;
+
+pub(super) async fn run(
+    Check { dir }: &Check,
+    surroundings: &Surroundings,
+    output: Output,
+) -> Result<Reply, Diagnostic> {
+    let binary = std::env::current_exe().map_err(|error| Diagnostic::io("find", "tenon".as_ref(), &error))?;
+    let verifier = Verifier::new(binary, &surroundings.settings, dir)?;
+    let (bar, mut proofs, mut problems) = (Bar::new(), Vec::new(), Problems::default());
+    let prove = async {
+        for (done, Proof { name, claim, prove }) in Proof::ALL.into_iter().enumerate() {
+            bar.show(claim, done, Proof::ALL.len());
+            let failure = prove(&verifier).err();
+            bar.around(|| {
+                output.progress_line(&format!(
+                    "{} {name:10}  {claim}",
+                    if failure.is_none() { "ok    " } else { "FAILED" }
+                ))
+            });
+            proofs.push(json!({ "name": name, "claim": claim, "ok": failure.is_none() }));
+            problems.extend(failure.map(|it| Diagnostic { code: Code::ProofFailed, ..it.within(name) }));
+        }
+    };
+    bar.during(prove).await;
+    let reply = Reply::line(format!("{} of {} proofs hold", proofs.len() - problems.0.len(), proofs.len()));
+    Ok(Reply { problems, ..reply.field("proofs", proofs) })
+}

@@ -1,0 +1,79 @@
+//! An extension as it is let into a roster.
+
+use serde_json::{Value, json};
+use tenon_model::project::Scope;
+use tenon_model::protocol::Checked;
+use tenon_model::{Code, Diagnostic, Grant, Grants, Guidance, Tool, tool_name};
+
+use crate::Extension;
+use crate::schema::Schema;
+
+/// An extension with what it may do, and its configuration.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Approved {
+    pub extension: Extension,
+    pub grants: Grants,
+    pub config: Value,
+    /// Goes before the names of its tools, commands, skills and specialists.
+    pub prefix: String,
+    pub scope: Scope,
+    /// A guard that another extension hides. It still judges, and may share its id.
+    pub(crate) only_judges: bool,
+}
+
+impl Approved {
+    pub fn new(extension: Extension, grants: Grants) -> Self {
+        Self { extension, grants, config: Value::Null, prefix: String::new(), scope: Scope::Folder, only_judges: false }
+    }
+
+    /// Its configuration with the defaults filled in. Refuses one that does not fit, and a prefix that does not.
+    #[doc(hidden)]
+    pub fn admit(&self) -> Result<Value, Diagnostic> {
+        let prefixed = self.offered_tools().filter(|_| !self.prefix.is_empty()).map(|(_, it)| self.name(&it.name));
+        if let Some(problem) = prefixed.filter_map(|name| tool_name::judge(&name)).find(Diagnostic::is_error) {
+            return Err(problem.help("choose a shorter prefix"));
+        }
+        let config = if self.config.is_null() { json!({}) } else { self.config.clone() };
+        match &self.extension.contract().config {
+            Some(schema) => Schema::new(schema.clone()).admit(Checked::Config, config),
+            None if config == json!({}) => Ok(config),
+            None => Err(Diagnostic::error(Code::Config, "it takes no config").help("leave the config out")),
+        }
+    }
+
+    /// The tools that it offers, each with its place in the contract, and without the prefix.
+    #[doc(hidden)]
+    pub fn offered_tools(&self) -> impl Iterator<Item = (usize, &Tool)> {
+        let (contract, has_tools) = (self.extension.contract(), self.grants.allows(&Grant::Tools));
+        let is_granted = |tool: &Tool| {
+            (contract.command_behind(&tool.name).is_none() || self.grants.allows(&Grant::Commands))
+                && (!contract.file_tools.contains(&tool.name) || self.grants.allows(&Grant::Files))
+        };
+        contract.tools.iter().enumerate().filter(move |(_, tool)| has_tools && is_granted(tool))
+    }
+
+    /// Without the prefix.
+    #[doc(hidden)]
+    pub fn offered_guidance(&self) -> Option<&Guidance> {
+        self.grants.allows(&Grant::Prompt).then(|| &self.extension.package().guidance)
+    }
+
+    /// What one of its own names is to others.
+    #[doc(hidden)]
+    pub fn name(&self, own: &str) -> String {
+        format!("{}{own}", self.prefix)
+    }
+
+    pub(crate) fn keep_to_judging(&mut self) {
+        self.grants.withhold_all_but_judging();
+        self.only_judges = true;
+    }
+
+    /// Whether a worker of the one could serve the other.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.extension.is_same(&other.extension)
+            && (&self.grants, &self.config, &self.prefix, self.scope)
+                == (&other.grants, &other.config, &other.prefix, other.scope)
+    }
+}

@@ -1,0 +1,85 @@
+//! Extensions that run from a copy in the cache, and are held to its hash and to their contract.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+use tenon_model::{Code, Contract, Diagnostic, Digest, Problems, RelativePath};
+use tenon_package::{Build, BuildCache, Contents, Home, Sources};
+
+use super::{Extension, compile};
+use crate::Runtime;
+use crate::worker::{Worker, decode};
+
+impl Runtime {
+    /// The extension as it is at this moment, from a copy that no later edit reaches. Give trust only to such a one.
+    pub async fn freeze(&self, extension: &Extension) -> Result<Extension, Problems> {
+        self.load_copy(&self.home.freeze(&extension.package)?).await
+    }
+
+    #[doc(hidden)]
+    pub async fn load_copy(&self, hash: &Digest) -> Result<Extension, Problems> {
+        Ok(Extension { pin: Some(hash.clone()), ..self.load(&self.home.copy(hash)?).await? })
+    }
+
+    /// The files that make it a package: what `pack` writes, and what a copy holds.
+    #[doc(hidden)]
+    pub async fn contents(&self, extension: &Extension) -> Result<Contents, Diagnostic> {
+        let (package, inputs) = (extension.package(), &extension.build.inputs);
+        let mut imported: Vec<PathBuf> = inputs.used().map(PathBuf::from).collect();
+        if package.folder.handle().is_dir("node_modules") {
+            let sources = Sources::new(&package.folder);
+            for file in extension.test_files() {
+                // A test that does not compile is for `tenon test` to report.
+                let _ = compile(&mut Worker::start(self).await?, &sources, &file).await;
+            }
+            imported.extend(sources.inputs().used().map(PathBuf::from));
+        }
+        let contents = Contents::for_packing(package, &self.home, &imported)?;
+        contents.require(inputs.used().filter(|path| !path.ends_with("package.json"))).map(|()| contents)
+    }
+}
+
+impl Extension {
+    /// `tests/*.test.ts`, in order.
+    #[doc(hidden)]
+    pub fn test_files(&self) -> Vec<RelativePath> {
+        let entries = self.package.folder.handle().read_dir("tests").into_iter().flatten().flatten();
+        let names = entries.filter_map(|entry| entry.file_name().into_string().ok());
+        let tests = names.filter(|name| name.ends_with(".test.ts") && !name.starts_with('.'));
+        let mut files: Vec<_> = tests.filter_map(|name| RelativePath::new(&format!("tests/{name}"))).collect();
+        files.sort();
+        files
+    }
+
+    /// The hash of its files, if it runs from a copy.
+    pub fn hash(&self) -> Option<&Digest> {
+        self.pin.as_ref()
+    }
+
+    /// Refuses a copy that was altered after it was loaded. Its code is in memory, and its other files are not.
+    #[doc(hidden)]
+    pub fn check_files(&self, home: &Home) -> Result<(), Diagnostic> {
+        self.pin.iter().try_for_each(|hash| home.copy(hash).map(drop).map_err(|problem| problem.within(self.id())))
+    }
+
+    /// Refuses a worker of pinned code that registers something new, as code that looks at the clock can.
+    pub(super) fn hold_to_contract(&self, registered: Value, runtime: &Runtime) -> Result<(), Diagnostic> {
+        if self.pin.is_none() {
+            return Ok(());
+        }
+        let mut contract: Contract = decode(registered)?;
+        contract.tools.extend(self.package.manifest.tools.iter().map(|it| it.tool.clone()));
+        if contract == *self.contract() {
+            return Ok(());
+        }
+        // From now on every process finds it broken, without starting a worker to learn that.
+        BuildCache::new(&runtime.home, &self.package, runtime.compiler())
+            .put(&Build { contract, ..(*self.build).clone() });
+        Err(Self::breach().within(self.id()))
+    }
+
+    pub(crate) fn breach() -> Diagnostic {
+        Diagnostic::error(Code::Broken, "its code registers something other than what was approved")
+            .help("run `tenon sync` to see what; what an extension registers must not depend on the time or on chance")
+    }
+}

@@ -1,0 +1,9 @@
+//! What a person needs to judge a package: what it adds, what it may touch, what that risks, and what has changed.
+
+mod changes;
+mod outline;
+mod words;
+
+pub use self::changes::{Difference, Mark};
+pub use self::outline::{Outline, Part, PartKind};
+pub use self::words::{in_words, risks};

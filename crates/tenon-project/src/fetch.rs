@@ -1,0 +1,189 @@
+//! Gets a package from its source: as the lock pins it, or else as it is there now.
+
+use std::fs::File;
+use std::io::BufReader;
+use std::path::{Component, Path, PathBuf};
+
+use tenon_host::Extension;
+use tenon_model::project::{Locked, Scope, Source};
+use tenon_model::{Code, Diagnostic, Digest, ExtensionId, MANIFEST_FILE, Problems};
+use tenon_package::Contents;
+
+use crate::Manager;
+use crate::git::Scratch;
+
+/// A package that loads. One that is pinned has been loaded from its copy in the cache.
+pub struct Fetched {
+    pub extension: Extension,
+    pub source: Source,
+    pub(crate) commit: Option<String>,
+    pub(crate) registry: Option<String>,
+}
+
+/// A source as a person gives it on the command line.
+#[derive(Default)]
+pub struct Typed<'a> {
+    pub text: &'a str,
+    pub copy: bool,
+    pub rev: Option<&'a str>,
+    pub subdir: Option<&'a str>,
+}
+
+impl Manager {
+    pub async fn fetch_typed(&self, Typed { text, copy, rev, subdir }: Typed<'_>) -> Result<Fetched, Problems> {
+        (self.on_progress)(crate::Progress::Package { name: text, done: 0, total: 1 });
+        let usage = |message: &str| Diagnostic::error(Code::Usage, message).help("leave it out");
+        let unprefixed = text.strip_prefix("git+").unwrap_or(text);
+        if Source::is_git_url(unprefixed) {
+            let (url, after) = unprefixed.split_once('#').map_or((unprefixed, None), |(url, rev)| (url, Some(rev)));
+            if [".tar.gz", ".tgz", ".zip"].iter().any(|ending| url.ends_with(ending)) {
+                let problem = Diagnostic::error(Code::Source, format!("{url} is an archive, and no git repository"));
+                return Err(problem.help("download it, and give the file's path").into());
+            }
+            return self.fetch(None, &Source::git(url, rev.or(after), subdir)?, None, None).await;
+        }
+        if rev.or(subdir).is_some() {
+            return Err(usage("--rev and --subdir go only with a git URL").into());
+        }
+        let typed = self.settings.workspace.join(text);
+        let (name, requirement) = text.split_once('@').unwrap_or((text, "*"));
+        if let Some(id) = name.parse::<ExtensionId>().ok().filter(|_| !typed.exists() && !text.ends_with(".tgz")) {
+            return self.fetch(Some(&id), &Source::registry(requirement)?, None, None).await;
+        }
+        let mut found = typed.canonicalize().map_err(|error| {
+            Diagnostic::io("find", text.as_ref(), &error).help("give a folder, a .tar.gz archive, a git URL or an id")
+        })?;
+        if found.ends_with(MANIFEST_FILE) {
+            found.pop();
+        }
+        let is_portable = self.project.scope == Scope::Project
+            && (Path::new(text).is_relative() || found.starts_with(&self.project.folder));
+        let path = if is_portable { relative(&found, &self.project.folder) } else { found.clone() };
+        let path = path.into_os_string().into_string().map_err(|_| {
+            Diagnostic::error(Code::Source, format!("{} is not UTF-8 text", found.display())).help("rename it")
+        })?;
+        self.fetch(None, &Source::Path { path, copy: copy && found.is_dir() }, None, None).await
+    }
+
+    /// `link` is the folder that was approved before, which stays if the source may still mean it.
+    pub(crate) async fn fetch(
+        &self,
+        id: Option<&ExtensionId>,
+        source: &Source,
+        pin: Option<&Locked>,
+        link: Option<&Path>,
+    ) -> Result<Fetched, Problems> {
+        let (mut commit, registry) = pin.map(|pin| (pin.commit.clone(), pin.registry.clone())).unwrap_or_default();
+        let pinned = pin.and_then(|pin| pin.hash.as_ref());
+        if let Some(hash) = pinned.filter(|hash| self.runtime.home().copy(hash).is_ok()) {
+            return Ok(Fetched {
+                extension: self.runtime.load_copy(hash).await?,
+                source: source.clone(),
+                commit,
+                registry,
+            });
+        }
+        let contents = match source {
+            Source::Path { path, copy } => {
+                let path = self.locate(path, link)?;
+                if path.is_dir() {
+                    let extension = self.load_folder(&path).await?;
+                    if !copy && pinned.is_none() {
+                        return Ok(Fetched { extension, source: source.clone(), commit, registry });
+                    }
+                    self.runtime.contents(&extension).await?
+                } else {
+                    read_archive(&path)?
+                }
+            }
+            _ if self.is_offline => {
+                let problem = Diagnostic::error(Code::Source, format!("{source} is not in the cache"));
+                return Err(problem.help("run it once without --offline").into());
+            }
+            Source::Git { url, rev, subdir } => {
+                let scratch = Scratch::new(&self.settings, url)?;
+                let fetched = match &commit {
+                    Some(commit) => scratch.fetch_commit(commit)?,
+                    None => scratch.fetch_revision(rev.as_deref())?,
+                };
+                scratch.contents(commit.insert(fetched), subdir.as_deref())?
+            }
+            Source::Registry { .. } => {
+                let message = format!("{} is no folder or archive", id.map_or("it", ExtensionId::as_str));
+                return Err(Diagnostic::error(Code::Source, message).help("give a path or a git URL").into());
+            }
+        };
+        if let Some(pinned) = pinned.filter(|pinned| **pinned != contents.digest()) {
+            return Err(mismatch(source, pinned, &contents).into());
+        }
+        Ok(Fetched {
+            extension: self.load_contents(&contents, source).await?,
+            source: source.clone(),
+            commit,
+            registry,
+        })
+    }
+
+    pub(crate) async fn load_contents(&self, contents: &Contents, source: &Source) -> Result<Extension, Problems> {
+        if contents.get(MANIFEST_FILE).is_none() {
+            let inner: Vec<&str> =
+                contents.paths().filter_map(|path| path.strip_suffix("/extension.toml")).take(5).collect();
+            let help = match (source, inner.is_empty()) {
+                (Source::Git { .. }, false) => format!("name its folder with --subdir: {}", inner.join(", ")),
+                _ => "check that it is a Tenon extension".to_owned(),
+            };
+            return Err(Diagnostic::error(Code::ManifestMissing, format!("{source} has no {MANIFEST_FILE}"))
+                .help(help)
+                .into());
+        }
+        let home = self.runtime.home();
+        let was_kept = home.copy(&contents.digest()).is_ok();
+        let hash = home.keep(contents)?;
+        self.runtime.load_copy(&hash).await.inspect_err(|_| {
+            if !was_kept {
+                home.discard(&hash);
+            }
+        })
+    }
+
+    async fn load_folder(&self, folder: &Path) -> Result<Extension, Problems> {
+        self.runtime.load(folder).await.map_err(|mut problems| {
+            let from_here = relative(folder, &self.settings.workspace);
+            let files = problems.0.iter_mut().filter_map(|problem| problem.file.as_mut());
+            files.for_each(|file| *file = from_here.join(&file).display().to_string());
+            problems
+        })
+    }
+
+    /// In a git worktree a path may be meant from the main checkout.
+    fn locate(&self, path: &str, link: Option<&Path>) -> Result<PathBuf, Diagnostic> {
+        let [here, main] = [&self.project.folder, &self.project.identity].map(|base| base.join(path).canonicalize());
+        match main {
+            Ok(main) if here.is_err() || link == Some(&main) => Ok(main),
+            _ => here.map_err(|error| {
+                Diagnostic::io("find", path.as_ref(), &error).help("put it there, or mend its path in tenon.toml")
+            }),
+        }
+    }
+}
+
+fn read_archive(path: &Path) -> Result<Contents, Diagnostic> {
+    let opened = if path.is_file() { File::open(path) } else { Err(std::io::Error::other("it is not a regular file")) };
+    let file = opened.map_err(|error| Diagnostic::io("read", path, &error))?;
+    Contents::from_archive(BufReader::new(file)).map_err(|it| it.within(path.file_name().unwrap_or_default().display()))
+}
+
+fn mismatch(source: &Source, pinned: &Digest, found: &Contents) -> Diagnostic {
+    Diagnostic::error(Code::HashMismatch, format!("the files at {source} are not the ones that the lock pins"))
+        .detail(format!("pinned {pinned}\nfound  {}", found.digest()))
+        .help("if the change is expected, `tenon update` shows it and pins it")
+}
+
+/// The way to `path` from `base`. Both are absolute, and have no link in them.
+fn relative(path: &Path, base: &Path) -> PathBuf {
+    let shared = path.components().zip(base.components()).take_while(|(ours, theirs)| ours == theirs).count();
+    let up = base.components().skip(shared).map(|_| Component::ParentDir);
+    Some(PathBuf::from_iter(up.chain(path.components().skip(shared))))
+        .filter(|it| it != Path::new(""))
+        .unwrap_or(".".into())
+}

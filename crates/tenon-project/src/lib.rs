@@ -1,0 +1,44 @@
+//! Changes a project: fetches packages, pins them, and works out what a person has to approve.
+//!
+//! Each operation gives a [`Plan`]. Nothing but the cache has changed until that is committed.
+//!
+//! This crate is internal to Tenon, and its API may change in any release.
+
+mod doctor;
+mod fetch;
+mod git;
+mod operations;
+mod plan;
+mod purge;
+mod resolve;
+mod survey;
+
+use tenon_host::{Runtime, Settings};
+use tenon_package::{Project, Site};
+
+pub use self::doctor::{Finding, examine};
+pub use self::fetch::{Fetched, Typed};
+pub use self::operations::{Renewal, Syncing};
+pub use self::plan::{Plan, Step};
+pub use self::resolve::Version;
+pub use self::survey::{Listed, Survey};
+
+pub struct Manager {
+    pub runtime: Runtime,
+    /// Its workspace is the folder that the command was given in.
+    pub settings: Settings,
+    pub site: Site,
+    /// The one that is changed.
+    pub project: Project,
+    pub is_offline: bool,
+    /// Tool names that the agent has itself.
+    pub reserved: Vec<String>,
+    pub on_progress: Box<dyn Fn(Progress<'_>)>,
+}
+
+pub enum Progress<'a> {
+    /// Another process is changing the project.
+    Waiting,
+    /// It begins on the package after `done` of `total`.
+    Package { name: &'a str, done: usize, total: usize },
+}
