@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::time::Duration;
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tenon_host::{Approved, Caller, Host, Runtime, Settings, Workers};
 use tenon_model::Code;
 use tenon_model::limits::{

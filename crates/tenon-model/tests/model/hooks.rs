@@ -9,7 +9,7 @@ fn a_hook_has_one_name_in_text_and_in_json() {
         assert_eq!(hook.to_string().parse(), Ok(hook));
         assert_eq!(to_value(hook).unwrap(), hook.as_str());
     }
-    assert_eq!([HookName::Policy, HookName::Solver].map(|hook| hook.deadline().as_secs()), [5, 60]);
+    assert_eq!([HookName::Policy, HookName::Solver].map(|hook| hook.least_time().as_secs()), [0, 60]);
 }
 
 #[test]
