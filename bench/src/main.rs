@@ -4,6 +4,7 @@ mod agent;
 mod client;
 mod mcp;
 mod memory;
+mod project;
 mod report;
 mod state;
 mod subject;
@@ -18,9 +19,10 @@ use subject::Subject;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Options) -> Result<Vec<Row>>;
 
-const SECTIONS: [(&str, Section); 3] = [("mcp", mcp::measure), ("state", state::measure), ("agent", agent::measure)];
+const SECTIONS: [(&str, Section); 4] =
+    [("mcp", mcp::measure), ("state", state::measure), ("agent", agent::measure), ("project", project::measure)];
 const USAGE: &str = "\
-usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent]
+usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent] [project]
 
   --quick       use small sizes: it shows that the benchmark works, and its figures mean little
   --tenon PATH  the binary to measure [default: the one beside this program]

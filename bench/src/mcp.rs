@@ -34,7 +34,10 @@ pub(crate) fn measure(options: &Options) -> Result<Vec<Row>> {
         }
     }
     let [(size, kind), (peer_size, peer_kind)] = [memory::held(clients[0].pid())?, memory::held(clients[1].pid())?];
-    let held = format!("Memory ({kind}) after those calls, beside the MCP SDK ({peer_kind})");
+    let held = match kind == peer_kind {
+        true => format!("Memory ({kind}) after those calls, beside the MCP SDK"),
+        false => format!("Memory ({kind}) after those calls, beside the MCP SDK ({peer_kind})"),
+    };
     clients.into_iter().try_for_each(Client::close)?;
 
     let row = |measure: &str, tenon: &[Duration], peer: &[Duration], target| {
@@ -77,7 +80,7 @@ pub(crate) fn tenon_server(subject: &Subject) -> Result<Command> {
     Ok(subject.command(&["mcp"], &[folder]))
 }
 
-fn peer_server() -> Command {
+pub(crate) fn peer_server() -> Command {
     let mut command = Command::new("node");
     command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peer/echo-server.js"));
     command

@@ -70,6 +70,12 @@ impl Process {
         if status.success() { Ok(()) } else { Err(self.problem(&format!("ended with {status}")).into()) }
     }
 
+    /// The same for one whose output is of no interest.
+    pub(crate) fn drain(&mut self) -> Result<()> {
+        self.child.stdout.iter_mut().try_for_each(|stdout| std::io::copy(stdout, &mut std::io::sink()).map(drop))?;
+        self.finish()
+    }
+
     pub(crate) fn problem(&self, what: &str) -> String {
         format!("{} {what}\n{}", self.name, fs::read_to_string(&self.log).unwrap_or_default())
     }

@@ -15,6 +15,7 @@ mod init;
 mod limits;
 mod manual;
 mod mcp;
+mod projects;
 mod runs;
 mod schemas;
 mod slips;
