@@ -43,24 +43,12 @@ impl Terminal {
 }
 
 impl Approver for Terminal {
-    fn approve<'a>(&'a self, Question { action, owner, guard, .. }: Question<'a>) -> BoxFuture<'a, Option<bool>> {
+    fn approve<'a>(&'a self, question: Question<'a>) -> BoxFuture<'a, Option<bool>> {
         let approve = async move {
-            if self.yes && guard.is_none() {
+            if self.yes && question.guard.is_none() {
                 return Some(true);
             }
-            let owner = owner.map(|id| format!(" of {id}")).unwrap_or_default();
-            let fields = action.input.as_object().into_iter().flatten().map(|(name, value)| {
-                let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-                format!("  {}: {}\n", name.escape_debug(), text.replace('\n', "\n    | "))
-            });
-            let reason =
-                guard.map(|(id, reason)| format!("{id} asks: {}\n", reason.replace('\n', " "))).unwrap_or_default();
-            let question = format!(
-                "{}{owner} is to run with:\n{}{reason}Allow it? [y/N] ",
-                action.name,
-                fields.collect::<String>()
-            );
-            self.put(&question).await.map(|answer| approval::is_yes(&answer))
+            self.put(&format!("{question}Allow it? [y/N] ")).await.map(|answer| approval::is_yes(&answer))
         };
         approve.boxed()
     }

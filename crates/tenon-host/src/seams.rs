@@ -1,5 +1,7 @@
 //! What a host needs from whoever runs it: a person to ask, an agent behind a call, and tools written in Rust.
 
+use std::fmt;
+
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 use tenon_model::{Action, Diagnostic, ExtensionId, Message, Reply, Tone, Tool, ToolResult};
@@ -32,6 +34,21 @@ pub struct Question<'a> {
     pub owner: Option<&'a ExtensionId>,
     /// The guard that wants a person asked, and its reason. No standing answer may stand in for theirs.
     pub guard: Option<(&'a ExtensionId, &'a str)>,
+    /// The call is made from inside another, which waits for the answer too.
+    pub is_nested: bool,
+}
+
+/// The call with all of its input, and then the guard's reason, in whole lines. Escape it for wherever it is shown.
+impl fmt::Display for Question<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let owner = self.owner.map(|id| format!(" of {id}")).unwrap_or_default();
+        writeln!(formatter, "{}{owner} is to run with:", self.action.name)?;
+        for (name, value) in self.action.input.as_object().into_iter().flatten() {
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            writeln!(formatter, "  {}: {}", name.escape_debug(), text.replace('\n', "\n    | "))?;
+        }
+        self.guard.map_or(Ok(()), |(id, reason)| writeln!(formatter, "{id} asks: {}", reason.replace('\n', " ")))
+    }
 }
 
 /// The agent that a call is made for.

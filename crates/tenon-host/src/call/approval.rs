@@ -38,9 +38,11 @@ impl Host {
             None if is_needed(found, caller) => None,
             Some((Ruling::Allow, _)) | None => return Ok(action),
         };
-        let answer = match &self.0.settings.approver {
+        let answer = match caller.approver(&self.0.settings) {
             Some(approver) => {
-                caller.wait_for(approver.approve(Question { action: &action, owner: found.owner.id(), guard })).await?
+                let question =
+                    Question { action: &action, owner: found.owner.id(), guard, is_nested: caller.depth > 0 };
+                caller.wait_for(approver.approve(question)).await?
             }
             None => None,
         };

@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::Agent;
+use crate::{Agent, Approver, Settings};
 
 #[derive(Clone)]
 pub struct Caller {
@@ -20,6 +20,7 @@ pub struct Caller {
     pub(crate) run_id: Option<String>,
     pub(crate) call_id: String,
     pub(crate) agent: Option<Arc<dyn Agent>>,
+    pub(crate) approver: Option<Arc<dyn Approver>>,
     pub(crate) cancel: CancellationToken,
     pub(crate) progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     /// How many calls this one is inside of.
@@ -55,6 +56,11 @@ impl Caller {
 
     pub fn on_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(report)), ..self }
+    }
+
+    /// The person to ask and to tell, for this call and all below it, in place of the host's own.
+    pub fn attended_by(self, approver: Arc<dyn Approver>) -> Self {
+        Self { approver: Some(approver), ..self }
     }
 
     /// Gives extensions a model to ask.
@@ -97,12 +103,17 @@ impl Caller {
             run_id: None,
             call_id: "call".to_owned(),
             agent: None,
+            approver: None,
             cancel: CancellationToken::new(),
             progress: None,
             depth: 0,
             is_judging: false,
             family: Arc::new(Family { nested: Semaphore::new(NESTED_CALLS_UNDER_WAY), waiting: Mutex::default() }),
         }
+    }
+
+    pub(crate) fn approver<'a>(&'a self, settings: &'a Settings) -> Option<&'a dyn Approver> {
+        self.approver.as_deref().or(settings.approver.as_deref())
     }
 
     /// Waits for a person's answer. The deadlines of this call, and of those that it is inside of, wait with it.

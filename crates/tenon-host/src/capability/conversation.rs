@@ -34,17 +34,15 @@ impl Scope<'_> {
 
     pub(crate) async fn ask(&self, mut question: String, mut choices: Vec<String>) -> Result<Answer, Diagnostic> {
         self.for_a_person(choices.iter_mut().chain([&mut question]))?;
-        let Some(approver) = &self.roster.settings.approver else { return Ok(Answer::default()) };
+        let Some(approver) = self.caller.approver(&self.roster.settings) else { return Ok(Answer::default()) };
         Ok(Answer::json(self.caller.wait_for(approver.ask(self.member.extension.id(), &question, &choices)).await?))
     }
 
     pub(crate) fn notify(&self, mut text: String, tone: Option<Tone>) -> Result<Answer, Diagnostic> {
         self.for_a_person([&mut text])?;
-        self.roster
-            .settings
-            .approver
-            .iter()
-            .for_each(|approver| approver.notify(self.member.extension.id(), &text, tone));
+        if let Some(approver) = self.caller.approver(&self.roster.settings) {
+            approver.notify(self.member.extension.id(), &text, tone);
+        }
         Ok(Answer::default())
     }
 
