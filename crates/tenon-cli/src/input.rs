@@ -1,11 +1,10 @@
 //! Reads input as users give it: JSON, `-` for JSON on stdin, or `key=value` words.
 
-use std::collections::HashSet;
 use std::io::Read;
 
 use serde_json::{Map, Value};
 use tenon_model::limits::{self, MESSAGE_BYTES};
-use tenon_model::{Code, Diagnostic, did_you_mean};
+use tenon_model::{Code, Diagnostic, InputShape, did_you_mean};
 
 use crate::output;
 
@@ -30,7 +29,7 @@ pub(crate) fn from_words<'a>(words: impl Iterator<Item = &'a str>, schema: &Valu
             )
         })?;
         warn_if_unknown(key, schema);
-        if !insert(&mut object, &Shape::of(schema, [schema]), key, text) {
+        if !insert(&mut object, &InputShape::new(schema), key, text) {
             return Err(Diagnostic::error(Code::Usage, format!("{key} is given twice")).help("give it once"));
         }
     }
@@ -69,9 +68,9 @@ fn warn_if_unknown(key: &str, schema: &Value) {
 }
 
 /// Says whether the place was free.
-fn insert(object: &mut Map<String, Value>, shape: &Shape<'_>, key: &str, text: &str) -> bool {
+fn insert(object: &mut Map<String, Value>, shape: &InputShape<'_>, key: &str, text: &str) -> bool {
     if let Some((outer, inner)) = key.split_once('.')
-        && shape.schemas.iter().all(|schema| schema["properties"].get(key).is_none())
+        && !shape.names(key)
         && shape.field(outer).takes("object")
     {
         let nested = object.entry(outer).or_insert_with(|| Map::new().into()).as_object_mut();
@@ -88,51 +87,4 @@ fn insert(object: &mut Map<String, Value>, shape: &Shape<'_>, key: &str, text: &
         .as_array_mut()
         .map(|list| list.extend(items))
         .is_some()
-}
-
-/// All the schemas that may describe one value, with their references and alternatives laid out.
-struct Shape<'a> {
-    root: &'a Value,
-    schemas: Vec<&'a Value>,
-}
-
-impl<'a> Shape<'a> {
-    fn of(root: &'a Value, schemas: impl IntoIterator<Item = &'a Value>) -> Self {
-        let (mut pending, mut schemas, mut seen) = (Vec::from_iter(schemas), Vec::new(), HashSet::new());
-        while let Some(schema) = pending.pop() {
-            if seen.insert(std::ptr::from_ref(schema)) {
-                schemas.push(schema);
-                pending.extend(schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?)));
-                pending.extend(["allOf", "anyOf", "oneOf"].iter().filter_map(|it| schema[it].as_array()).flatten());
-            }
-        }
-        Self { root, schemas }
-    }
-
-    fn field(&self, name: &str) -> Self {
-        let inner = |schema: &&'a Value| schema["properties"].get(name).or(schema.get("additionalProperties"));
-        Self::of(self.root, self.schemas.iter().filter_map(inner))
-    }
-
-    fn item(&self) -> Self {
-        Self::of(self.root, self.schemas.iter().filter_map(|schema| schema.get("items")))
-    }
-
-    fn takes(&self, kind: &str) -> bool {
-        self.schemas.iter().any(|schema| schema["type"] == kind || lists(&schema["type"], kind))
-    }
-
-    /// Text that does not parse stays text, so that the schema's own message explains what is wrong with it.
-    fn scalar(&self, text: &str) -> Value {
-        let is_choice = self.schemas.iter().any(|schema| schema["const"] == text || lists(&schema["enum"], text));
-        match text.to_ascii_lowercase().parse::<bool>() {
-            _ if is_choice || self.takes("string") => text.into(),
-            Ok(flag) if self.takes("boolean") => flag.into(),
-            _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
-        }
-    }
-}
-
-fn lists(list: &Value, text: &str) -> bool {
-    list.as_array().is_some_and(|items| items.iter().any(|item| item == text))
 }

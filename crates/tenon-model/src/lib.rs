@@ -12,6 +12,7 @@ mod grant;
 mod guidance;
 mod hook;
 mod id;
+mod input_shape;
 mod manifest;
 mod presentation;
 mod reader;
@@ -39,6 +40,7 @@ pub use grant::{Denial, Endpoint, Grant, Grants, PROTECTED_NAMES, RelativePath, 
 pub use guidance::{Guidance, PromptTemplate, Skill, Specialist};
 pub use hook::{Action, Acts, HookName, Kind, KnownMessage, Match, RunLimits, Verdict};
 pub use id::{ApiVersion, ExtensionId};
+pub use input_shape::InputShape;
 pub use manifest::{MANIFEST_FILE, Manifest, ProgramHook, ProgramTool};
 pub use presentation::{Presentation, Projection, Tone};
 pub use rule::{Rule, Ruling};
