@@ -4,4 +4,4 @@
 
 mod mcp;
 
-pub use mcp::{McpOptions, SessionOf, serve_stdio};
+pub use mcp::{Access, HttpServer, McpOptions, SessionOf, serve_stdio};

@@ -15,6 +15,7 @@ mod journal;
 mod live;
 mod member;
 mod names;
+mod offers;
 mod runtime;
 mod schema;
 mod seams;
@@ -30,6 +31,7 @@ pub use installed::{Installed, Lineup, Seat, Standing};
 pub use live::LiveHost;
 #[doc(hidden)]
 pub use names::unknown_tool;
+pub use offers::ConditionWatcher;
 pub use runtime::{Runtime, Workers, serve_if_worker};
 pub use seams::{Agent, Approver, NativeTool, Question};
 pub use state::{AttentionItem, ProjectionWatcher, Reconciled};

@@ -37,6 +37,17 @@ pub const TIMELINE_CELLS: usize = 32;
 pub const ACTIONS: usize = 8;
 /// After this many failures in a row, an extension's background work is stopped, and so is a session's queue.
 pub const FAILURES: u32 = 5;
+/// How long a call waits for a stateless MCP client to come back with an answer, and how many may.
+pub const ANSWER_DEADLINE: Duration = Duration::from_secs(600);
+pub const OPEN_QUESTIONS: usize = 64;
+pub const WATCHED_RESOURCES: usize = 256;
+pub const LISTENERS: usize = 256;
+pub const HTTP_BODY_BYTES: usize = 4 * MIB;
+pub const HTTP_BODY_DEADLINE: Duration = Duration::from_secs(30);
+/// Requests whose response has not begun.
+pub const HTTP_REQUESTS: usize = 256;
+pub const HTTP_SESSIONS: usize = 1000;
+pub const HTTP_SESSION_IDLE: Duration = Duration::from_secs(1800);
 
 /// The limits that whoever runs a host can change.
 #[derive(Clone, Debug, PartialEq)]

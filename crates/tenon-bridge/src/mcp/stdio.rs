@@ -10,17 +10,41 @@ use std::sync::Arc;
 use rmcp::model::{
     CallToolRequest, ClientJsonRpcMessage, ClientRequest, JsonRpcRequest, RequestId, ServerJsonRpcMessage,
 };
+use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
-use rmcp::{ErrorData, RoleServer};
+use rmcp::{ErrorData, RoleServer, ServiceExt};
 use serde::Deserialize;
+use tenon_host::LiveHost;
 use tenon_model::limits::{self, KIB, MESSAGE_BYTES};
 use tenon_model::{Code, Diagnostic};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::UnixStream;
 use tokio::net::unix::pipe;
 use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
 
-pub(super) struct Stdio {
+use super::handler::Handler;
+use super::{McpOptions, Server};
+
+/// Serves one client on stdin and stdout, until it hangs up or the options say stop.
+pub async fn serve_stdio(live: LiveHost, options: McpOptions) -> Result<(), Diagnostic> {
+    let failed = |why: String| {
+        Diagnostic::error(Code::Protocol, why).help("start `tenon mcp` from an MCP client, which speaks first")
+    };
+    let server = Server::new(live, options);
+    let (transport, stop) =
+        (Stdio::new(server.options.report, server.closing.clone()), server.options.stop.child_token());
+    match Handler::new(server).serve_with_ct(transport, stop).await {
+        Ok(running) => running.waiting().await.map(drop).map_err(|error| failed(error.to_string())),
+        Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => Ok(()),
+        Err(ServerInitializeError::ExpectedInitializeRequest(_)) => {
+            Err(failed("the client did not begin with a request".to_owned()))
+        }
+        Err(error) => Err(failed(error.to_string())),
+    }
+}
+
+struct Stdio {
     input: BufReader<Box<dyn AsyncRead + Send + Unpin>>,
     output: Arc<Mutex<Box<dyn AsyncWrite + Send + Unpin>>>,
     /// Kept here, since `receive` is dropped in the middle of a line whenever something else is ready.
@@ -30,6 +54,8 @@ pub(super) struct Stdio {
     /// An answer to a bad line that is still being written.
     refusal: Option<tokio::task::JoinHandle<io::Result<()>>>,
     report: fn(&Diagnostic),
+    /// Is cancelled when the client hangs up.
+    closing: CancellationToken,
 }
 
 /// As much of a message as says whom to answer.
@@ -51,7 +77,7 @@ impl Refusal {
 }
 
 impl Stdio {
-    pub(super) fn new(report: fn(&Diagnostic)) -> Self {
+    fn new(report: fn(&Diagnostic), closing: CancellationToken) -> Self {
         let (stdin, stdout) = (io::stdin(), io::stdout());
         let input: Box<dyn AsyncRead + Send + Unpin> = if let Ok(socket) = socket(stdin.as_fd()) {
             Box::new(socket)
@@ -68,7 +94,15 @@ impl Stdio {
             Box::new(tokio::io::stdout())
         };
         let output = Arc::new(Mutex::new(output));
-        Self { input: BufReader::new(input), output, line: Vec::new(), is_skipping: false, refusal: None, report }
+        Self {
+            input: BufReader::new(input),
+            output,
+            line: Vec::new(),
+            is_skipping: false,
+            refusal: None,
+            report,
+            closing,
+        }
     }
 
     fn refuse(&mut self, Refusal { error, id }: Refusal) {
@@ -103,8 +137,9 @@ impl Transport<RoleServer> for Stdio {
                 self.refusal = None;
             }
             let room = (MESSAGE_BYTES + 1 - self.line.len()) as u64;
-            (&mut self.input).take(room).read_until(b'\n', &mut self.line).await.ok()?;
-            if self.line.is_empty() {
+            let read = (&mut self.input).take(room).read_until(b'\n', &mut self.line).await;
+            if read.is_err() || self.line.is_empty() {
+                self.closing.cancel();
                 return None;
             }
             let is_too_long = self.line.len() > MESSAGE_BYTES && !self.line.ends_with(b"\n");

@@ -4,19 +4,70 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ToolAnnotations};
+use rmcp::ErrorData;
+use rmcp::model::{CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, JsonObject, ToolAnnotations};
 use serde_json::Value;
-use tenon_model::{Diagnostic, Effect, Tool, ToolResult};
+use tenon_host::{Caller, Host};
+use tenon_model::{Code, Diagnostic, Effect, Tool, ToolResult};
 
-pub(super) fn describe(tool: &Tool) -> rmcp::model::Tool {
+use super::exchange::{Answer, Client, Exchange};
+use super::paused::Request;
+use super::{Server, invalid};
+
+/// It starts a worker only to ask a tool's `when`.
+pub(super) async fn list(server: &Server, host: &Host) -> Vec<rmcp::model::Tool> {
+    let tools = match server.options.session_of {
+        Some(_) => host.tools().collect(),
+        None => host.tools_for(&Caller::new(&server.options.session)).await,
+    };
+    tools.into_iter().map(|tool| describe(host, tool)).collect()
+}
+
+pub(super) fn describe(host: &Host, tool: &Tool) -> rmcp::model::Tool {
     let input = tool.input.as_object().cloned().unwrap_or_default();
-    let mut described = rmcp::model::Tool::new(tool.name.clone(), tool.description.clone(), input)
-        .with_annotations(ToolAnnotations::new().read_only(tool.effect == Effect::Read));
+    let annotations =
+        ToolAnnotations::new().read_only(tool.effect == Effect::Read).open_world(host.can_reach_out(&tool.name));
+    let mut described =
+        rmcp::model::Tool::new(tool.name.clone(), tool.description.clone(), input).with_annotations(annotations);
     described.output_schema = output_schema(tool).cloned().map(Arc::new);
     described
 }
 
-pub(super) fn result(tool: &Tool, outcome: Result<ToolResult, Diagnostic>) -> CallToolResult {
+pub(super) async fn call(
+    server: &Arc<Server>,
+    CallToolRequestParams { name, arguments, request_state, input_responses, .. }: CallToolRequestParams,
+    client: &Client,
+) -> Result<CallToolResponse, ErrorData> {
+    let input = Value::Object(arguments.unwrap_or_default());
+    let request = client.is_stateless.then(|| Request::new("tools/call", &name, &input));
+    let exchange = match request_state {
+        Some(state) => server.paused.resume(&state, request.as_ref(), input_responses)?,
+        None => {
+            let host = server.live.current().await;
+            // The protocol makes an unknown tool its own error. Any other failure is a result, for the model to read.
+            let is_structured = match host.extension_tool(&name) {
+                Ok(tool) => output_schema(tool).is_some(),
+                Err(problem) if problem.code == Code::UnknownTool => return Err(invalid(problem)),
+                Err(problem) => return Ok(result(Err(problem), false).into()),
+            };
+            let session = server.options.session_for(&name, &input, client.meta());
+            Exchange::begin(server, &session, host.owner_of(&name).cloned(), client, |caller, _| async move {
+                result(call_if_offered(&host, &name, input, &caller).await, is_structured)
+            })
+        }
+    };
+    Ok(match exchange.carry_on(server, request, client).await {
+        Answer::Complete(result) => result.into(),
+        Answer::InputRequired(question) => question.into(),
+    })
+}
+
+async fn call_if_offered(host: &Host, name: &str, input: Value, caller: &Caller) -> Result<ToolResult, Diagnostic> {
+    host.require_offered(name, caller).await?;
+    host.call(name, input, caller).await
+}
+
+pub(super) fn result(outcome: Result<ToolResult, Diagnostic>, is_structured: bool) -> CallToolResult {
     let ToolResult { text, value, images } = match outcome {
         Ok(result) => result,
         Err(problem) => return CallToolResult::error(vec![ContentBlock::text(problem.to_string())]),
@@ -27,7 +78,7 @@ pub(super) fn result(tool: &Tool, outcome: Result<ToolResult, Diagnostic>) -> Ca
     result.structured_content = value.filter(Value::is_object);
     // A hook has put text in the place of the declared output. Clients refuse that as a success, and the model would
     // never see it.
-    if result.structured_content.is_none() && output_schema(tool).is_some() {
+    if result.structured_content.is_none() && is_structured {
         result.is_error = Some(true);
     }
     result

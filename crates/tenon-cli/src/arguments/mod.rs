@@ -2,6 +2,7 @@
 
 mod project;
 
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
@@ -68,7 +69,7 @@ pub(crate) enum Running {
     Enable(Enable),
     /// Give Tenon's own agent a prompt, and print its answer
     Run(Run),
-    /// Serve tools to an MCP client on stdin and stdout
+    /// Serve tools, prompts and projections to MCP clients
     Mcp(Mcp),
 }
 
@@ -249,6 +250,12 @@ pub(crate) struct Run {
 
 #[derive(Args)]
 pub(crate) struct Mcp {
+    /// Serve HTTP at this IP:PORT or PORT, and not stdin and stdout. Off loopback it needs TENON_TOKEN
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    pub(crate) http: Option<SocketAddr>,
+    /// Accept this host name, beside localhost and IP addresses (repeatable)
+    #[arg(long, value_name = "NAME", requires = "http")]
+    pub(crate) allow_host: Vec<String>,
     #[command(flatten)]
     pub(crate) session: Session,
     #[command(flatten)]
@@ -291,4 +298,11 @@ pub(crate) struct With {
     /// Give them, as they are now, the grants that confinement cannot make safe
     #[arg(long)]
     pub(crate) trust: bool,
+}
+
+/// With no IP address it is loopback.
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let port = text.strip_prefix("localhost:").or(text.strip_prefix(':')).unwrap_or(text);
+    let on_loopback = port.parse().map(|port| SocketAddr::from((Ipv4Addr::LOCALHOST, port)));
+    on_loopback.or_else(|_| text.parse()).map_err(|_| "write it as 8080, 127.0.0.1:8080 or [::1]:8080")
 }

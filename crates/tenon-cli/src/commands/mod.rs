@@ -83,7 +83,7 @@ async fn run_on(
         Running::Reconcile(_) => reconcile::run(host).await,
         Running::Enable(enable) => reconcile::enable(&enable.id, host).await,
         Running::Run(run) => run::run(run, live, environment, output).await,
-        Running::Mcp(mcp) => Ok(mcp::run(mcp, live).await),
+        Running::Mcp(mcp) => Ok(mcp::run(mcp, live, &environment, yes).await),
     }
 }
 

@@ -125,7 +125,7 @@ impl Tenon {
     /// Starts it, and greets it as an MCP client.
     #[track_caller]
     pub(crate) fn connect(self) -> Mcp {
-        Mcp::initialize(self.spawn())
+        Mcp::initialize(self.spawn(), serde_json::json!({}))
     }
 
     fn command(&self) -> Command {

@@ -9,6 +9,8 @@ pub(crate) struct Mcp {
     /// What came while something else was waited for, oldest first.
     pub(crate) unclaimed: Vec<Value>,
     last_id: u64,
+    /// What a stateless client says with each request.
+    meta: Option<Value>,
 }
 
 /// The result of `tools/call`.
@@ -16,13 +18,25 @@ pub(crate) struct Called(pub(crate) Value);
 
 impl Mcp {
     #[track_caller]
-    pub(super) fn initialize(process: Running) -> Self {
-        let mut mcp = Self { process, unclaimed: Vec::new(), last_id: 0 };
+    pub(crate) fn initialize(process: Running, capabilities: Value) -> Self {
+        let mut mcp = Self { process, unclaimed: Vec::new(), last_id: 0, meta: None };
         let client = json!({ "name": "test", "version": "1" });
-        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client });
+        let hello = json!({ "protocolVersion": "2025-06-18", "capabilities": capabilities, "clientInfo": client });
         assert_eq!(mcp.request("initialize", hello)["result"]["serverInfo"]["name"], "tenon");
         mcp.notify("notifications/initialized", json!({}));
         mcp
+    }
+
+    /// A client of the 2026-07-28 generation, which greets nobody.
+    pub(crate) fn stateless(process: Running, capabilities: Value) -> Self {
+        Self { process, unclaimed: Vec::new(), last_id: 0, meta: Some(Self::stateless_meta(capabilities)) }
+    }
+
+    pub(crate) fn stateless_meta(capabilities: Value) -> Value {
+        json!({
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": capabilities,
+        })
     }
 
     #[track_caller]
@@ -55,7 +69,10 @@ impl Mcp {
         self.response(id)
     }
 
-    pub(crate) fn begin(&mut self, method: &str, params: Value) -> u64 {
+    pub(crate) fn begin(&mut self, method: &str, mut params: Value) -> u64 {
+        for (key, value) in self.meta.iter().flat_map(|meta| meta.as_object().unwrap()) {
+            params["_meta"][key] = value.clone();
+        }
         self.last_id += 1;
         let request = json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params });
         self.process.send(format!("{request}\n"));

@@ -1,9 +1,63 @@
 //! `tenon mcp`, line by line.
 
+mod asking;
+mod changes;
+mod conformance;
+mod ending;
+mod http;
+mod prompts;
+mod stateless;
+
 use insta::assert_snapshot;
 use serde_json::{Value, json};
 
-use crate::support::{Extension, Mcp, World, assert_contains, eventually};
+use crate::support::{Draft, Extension, Mcp, World, assert_contains, eventually};
+
+/// The options of an extension whose rows are `{ id }`.
+const ROWS: &str = "{ state: { collections: {
+    rows: tenon.collection(s.object({ id: s.string() }), { key: (row) => row.id }) } } }";
+
+/// Each session has a switch. `flip` turns it, the projection shows it, and `lit` is offered while it is on.
+fn switch(world: &World) -> Draft<'_> {
+    let flip = "extension.command('flip', { description: 'Turns the switch.', transact(_, tx) {
+        if (!tx.state.rows.delete(tx.session)) tx.state.rows.put({ id: tx.session }); } });";
+    let projection = "extension.projection({ schema: s.boolean(), read: (db) => !!db.state.rows.get(db.session),
+        present: (isOn) => ({ chips: [{ text: isOn ? 'on' : 'off' }] }) });";
+    let lit = "when: (db) => !!db.state.rows.get(db.session)";
+    world.extension("switch").options(ROWS).code(flip).code(projection).tool_with("lit", lit, "return 'it ran';")
+}
+
+/// From another process.
+fn flip(switch: &Extension, session: &str) {
+    switch.tenon(["command", "test.switch", "flip", "--session", session]).ok();
+}
+
+fn elicits() -> Value {
+    json!({ "elicitation": {} })
+}
+
+fn accept(content: Value) -> Value {
+    json!({ "action": "accept", "content": content })
+}
+
+/// Waits for a form, answers it, and gives it.
+#[track_caller]
+fn answer(mcp: &mut Mcp, result: Value) -> Value {
+    let mut asked = mcp.message(|it| it["method"] == "elicitation/create");
+    mcp.process.send(format!("{}\n", json!({ "jsonrpc": "2.0", "id": asked["id"], "result": result })));
+    asked["params"].take()
+}
+
+/// Waits for a notification, and gives its parameters.
+#[track_caller]
+fn told(mcp: &mut Mcp, what: &str) -> Value {
+    mcp.message(|it| it["method"] == format!("notifications/{what}"))["params"].take()
+}
+
+#[track_caller]
+fn error(response: &Value) -> &str {
+    response["error"]["message"].as_str().unwrap_or_else(|| panic!("it is no error: {response}"))
+}
 
 fn served(world: &World) -> Extension<'_> {
     let add = "effect: 'read', aliases: ['plus'], input: s.object({ a: s.number(), b: s.number({ default: 1 }) }), output: s.object({ sum: s.number() })";
@@ -30,6 +84,34 @@ fn tools_are_listed_without_their_aliases() {
     let mut mcp = served(&world).mcp();
     assert_eq!(mcp.tool_names(), ["add", "paint", "steps", "wait", "sleep"]);
     assert_snapshot!(format!("{:#}", mcp.request("tools/list", json!({}))["result"]["tools"][0]));
+}
+
+#[test]
+fn a_tool_is_open_world_only_while_its_extension_can_reach_out() {
+    let world = World::new();
+    let hint = |capabilities: &str, options: &[&str]| {
+        let extension = world.extension("far").capabilities(capabilities).tool("go", "").write();
+        let listed = extension.tenon(["mcp"]).args(options).connect().request("tools/list", json!({}));
+        listed["result"]["tools"][0]["annotations"]["openWorldHint"].as_bool().unwrap()
+    };
+    assert!(hint("net = [\"api.example.com\"]", &[]));
+    assert!(!hint("net = [\"api.example.com\"]", &["--deny", "net"]));
+    assert!(hint("call = [\"shell\"]", &[]));
+    assert!(!hint("write = [\".\"]", &[]));
+}
+
+#[test]
+fn listing_starts_no_worker() {
+    let world = World::new();
+    let served = served(&world);
+    served.call("add").arg("a=1").ok();
+    let mut mcp = served.mcp();
+    for list in ["tools/list", "prompts/list", "resources/list", "resources/templates/list"] {
+        assert!(mcp.request(list, json!({}))["result"].is_object());
+    }
+    assert_eq!(mcp.process.descendants(), []);
+    still_serves(&mut mcp);
+    assert_eq!(mcp.process.workers().len(), 1);
 }
 
 #[test]

@@ -1,0 +1,152 @@
+//! Streamable HTTP at `/mcp`. rmcp speaks the protocol; this holds requests to the access rules and the limits.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use axum::{Router, routing};
+use futures_util::StreamExt;
+use rmcp::ErrorData;
+use rmcp::model::ServerJsonRpcMessage;
+use rmcp::transport::streamable_http_server::session::SessionManager;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tenon_host::LiveHost;
+use tenon_model::limits::{self, HTTP_BODY_BYTES, HTTP_BODY_DEADLINE, HTTP_REQUESTS, HTTP_SESSION_IDLE, HTTP_SESSIONS};
+use tenon_model::{Code, Diagnostic};
+use tokio::net::TcpListener;
+use tokio::sync::Semaphore;
+
+use super::handler::Handler;
+use super::{Access, McpOptions, Server};
+
+const PATH: &str = "/mcp";
+const SESSION_HEADER: &str = "mcp-session-id";
+/// How long connections get to end once the server stops.
+const GRACE: Duration = Duration::from_secs(2);
+
+type Refusal = (StatusCode, Diagnostic);
+
+/// It has its port, and clients that connect wait until it serves.
+pub struct HttpServer {
+    listener: TcpListener,
+    address: SocketAddr,
+    access: Access,
+}
+
+struct Endpoint {
+    access: Access,
+    service: StreamableHttpService<Handler, LocalSessionManager>,
+    sessions: Arc<LocalSessionManager>,
+    requests: Semaphore,
+}
+
+impl HttpServer {
+    pub async fn bind(access: Access) -> Result<Self, Diagnostic> {
+        let bound = TcpListener::bind(access.address).await.and_then(|it| Ok((it.local_addr()?, it)));
+        let (address, listener) = bound.map_err(|error| {
+            Diagnostic::error(Code::Io, format!("cannot listen on {}: {error}", access.address))
+                .help("name another port, or port 0 for any that is free")
+        })?;
+        Ok(Self { listener, address, access })
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}{PATH}", self.address)
+    }
+
+    /// Serves until the options say stop.
+    pub async fn serve(self, live: LiveHost, options: McpOptions) -> Result<(), Diagnostic> {
+        let stop = options.stop.clone();
+        let server = Server::new(live, options);
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.keep_alive = Some(HTTP_SESSION_IDLE);
+        let sessions = Arc::new(sessions);
+        // `Access` checks Host and Origin. rmcp's lists cannot name the addresses of a server that listens on all.
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts()
+            .with_json_response(true)
+            .with_max_request_body_bytes(HTTP_BODY_BYTES)
+            .with_cancellation_token(stop.clone());
+        let service = StreamableHttpService::new(move || Ok(Handler::new(server.clone())), sessions.clone(), config);
+        let endpoint = Endpoint { access: self.access, service, sessions, requests: Semaphore::new(HTTP_REQUESTS) };
+        let elsewhere = || Diagnostic::error(Code::NotFound, "nothing is at this path").help(format!("use {PATH}"));
+        let router = Router::new()
+            .route(PATH, routing::any(answer))
+            .fallback(async move || refuse((StatusCode::NOT_FOUND, elsewhere())))
+            .with_state(Arc::new(endpoint));
+        // An event is a small write, which must not wait for the one before it to be acknowledged.
+        let listener = self.listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let serving = axum::serve(listener, router).with_graceful_shutdown(stop.clone().cancelled_owned());
+        let overdue = async {
+            stop.cancelled().await;
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            served = serving => served.map_err(|error| Diagnostic::error(Code::Io, format!("cannot serve: {error}"))),
+            () = overdue => Ok(()),
+        }
+    }
+}
+
+async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
+    endpoint.answer(request).await.unwrap_or_else(refuse)
+}
+
+impl Endpoint {
+    async fn answer(&self, request: Request) -> Result<Response, Refusal> {
+        self.access.admit(request.headers())?;
+        let _place = self.requests.try_acquire().map_err(|_| too_many("requests", HTTP_REQUESTS))?;
+        let (head, body) = request.into_parts();
+        let body = tokio::time::timeout(HTTP_BODY_DEADLINE, read(body)).await.map_err(|_| {
+            let message = format!("the body did not arrive within {} s", HTTP_BODY_DEADLINE.as_secs());
+            (StatusCode::REQUEST_TIMEOUT, Diagnostic::error(Code::Deadline, message).help("send it at once"))
+        })??;
+        let response = self.service.handle(Request::from_parts(head, Body::from(body))).await;
+        // Only its response tells that a request has begun a session.
+        if let Some(id) = response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok())
+            && self.sessions.sessions.read().await.len() > HTTP_SESSIONS
+        {
+            let _ = self.sessions.close_session(&id.into()).await;
+            return Err(too_many("MCP sessions", HTTP_SESSIONS));
+        }
+        Ok(response.into_response())
+    }
+}
+
+async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|error| {
+            let problem = Diagnostic::error(Code::Protocol, format!("the body cannot be read: {error}"));
+            (StatusCode::BAD_REQUEST, problem.help("send it again"))
+        })?;
+        if bytes.len() + chunk.len() > HTTP_BODY_BYTES {
+            let problem = limits::too_large("the body", HTTP_BODY_BYTES).help("send less");
+            return Err((StatusCode::PAYLOAD_TOO_LARGE, problem));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
+}
+
+fn too_many(what: &str, limit: usize) -> Refusal {
+    let problem = Diagnostic::error(Code::Limit, format!("{what} are over the limit of {limit} at a time"));
+    (StatusCode::SERVICE_UNAVAILABLE, problem.help("end some of them, then try again"))
+}
+
+fn refuse((status, problem): Refusal) -> Response {
+    let message = ServerJsonRpcMessage::error(ErrorData::invalid_request(problem.to_string(), None), None);
+    let body = serde_json::json!(message).to_string();
+    let mut response = (status, [(CONTENT_TYPE, "application/json")], body).into_response();
+    if status == StatusCode::UNAUTHORIZED {
+        response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+    }
+    response
+}
