@@ -2,6 +2,7 @@
 
 mod agent;
 mod client;
+mod hook;
 mod mcp;
 mod memory;
 mod project;
@@ -19,10 +20,15 @@ use subject::Subject;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Options) -> Result<Vec<Row>>;
 
-const SECTIONS: [(&str, Section); 4] =
-    [("mcp", mcp::measure), ("state", state::measure), ("agent", agent::measure), ("project", project::measure)];
+const SECTIONS: [(&str, Section); 5] = [
+    ("mcp", mcp::measure),
+    ("state", state::measure),
+    ("agent", agent::measure),
+    ("project", project::measure),
+    ("hook", hook::measure),
+];
 const USAGE: &str = "\
-usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent] [project]
+usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent] [project] [hook]
 
   --quick       use small sizes: it shows that the benchmark works, and its figures mean little
   --tenon PATH  the binary to measure [default: the one beside this program]

@@ -2,15 +2,18 @@
 
 use tenon_host::Host;
 use tenon_model::{Code, Diagnostic, Outcome};
+use tenon_sandbox::Starter;
 use tenon_store::{Ending, Tenure};
 
 use crate::run::Transcript;
 
-/// Settles each run whose process has died. A session that a live process holds is left alone.
+/// Settles each run whose process has died. A session that a live process holds or has borrowed is left alone.
 pub async fn settle_abandoned_runs(host: &Host) -> Result<(), Diagnostic> {
     host.follow_runs().await?;
     for session in host.sessions()?.unsettled_sessions().await? {
-        if let Some(mut tenure) = host.sessions()?.try_enter(&session).await? {
+        if let Some(mut tenure) = host.sessions()?.try_enter(&session).await?
+            && !tenure.borrower().await?.is_some_and(|borrower| borrower.parse().is_ok_and(Starter::is_alive))
+        {
             settle_abandoned(host, &session, &mut tenure).await?;
         }
     }
@@ -19,6 +22,7 @@ pub async fn settle_abandoned_runs(host: &Host) -> Result<(), Diagnostic> {
 
 pub(crate) async fn settle_abandoned(host: &Host, session: &str, tenure: &mut Tenure) -> Result<(), Diagnostic> {
     let Some((run, intent)) = tenure.abandoned().await? else { return Ok(()) };
+    let was_lent = tenure.borrower().await?.is_some();
     let mut transcript = Transcript::durable(host.messages(session).await?, tenure);
     let in_doubt = transcript.unanswered().into_iter().find(|call| Some(&call.id) == intent.as_ref());
     let (outcome, text) = match in_doubt {
@@ -30,6 +34,7 @@ pub(crate) async fn settle_abandoned(host: &Host, session: &str, tenure: &mut Te
                 format!("its process died during a call of {}, which may have had its effect", call.name),
             )
         }
+        None if was_lent => (Outcome::Unknown, "another agent had it, and did not say how it ended".to_owned()),
         None => (Outcome::Interrupted, "its process died".to_owned()),
     };
     let message = format!("the run {} of the session {session:?} did not finish: {text}", run.id);

@@ -2,6 +2,8 @@
 //!
 //! This crate is internal to Tenon, and its API may change in any release.
 
+pub mod connect;
+pub mod hook;
 mod mcp;
 
 pub use mcp::{Access, HttpServer, McpOptions, SessionOf, serve_stdio};

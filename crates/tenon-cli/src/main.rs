@@ -3,6 +3,7 @@
 mod approval;
 mod arguments;
 mod commands;
+mod connections;
 mod input;
 mod output;
 mod progress;
@@ -26,6 +27,9 @@ fn main() -> ExitCode {
         Ok(arguments) => arguments,
         Err(error) => return bad_usage(&error),
     };
+    if let Command::Hook(hook) = &arguments.command {
+        return commands::hook::main(hook);
+    }
     // Forking now, before a thread exists or a secret is read, saves starting the binary a second time.
     let workers = match arguments.command {
         Command::Init(_) | Command::Secret(_) | Command::Completions { .. } | Command::Running(Running::Mcp(_)) => {

@@ -1,5 +1,6 @@
 //! What the libraries do not look for themselves: Tenon's home, the workspace and the environment.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,15 +22,16 @@ impl Surroundings {
     pub(crate) fn find(workers: Workers) -> Result<Self, Diagnostic> {
         let workspace = std::env::current_dir().map_err(|error| Diagnostic::io("find", Path::new("."), &error))?;
         let mut settings = Settings::new(workspace);
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            name.into_string().ok().zip(value.into_string().ok())
-        };
-        settings.environment = std::env::vars_os().filter_map(text).collect();
+        settings.environment = environment();
         settings.user_home = std::env::home_dir();
         settings.log = Arc::new(output::log);
         settings.report = Arc::new(output::report);
         Ok(Self { runtime: Runtime::new(workers, home()?, Limits::default()), settings })
     }
+}
+
+pub(crate) fn environment() -> BTreeMap<String, String> {
+    std::env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok())).collect()
 }
 
 pub(crate) fn home() -> Result<Home, Diagnostic> {

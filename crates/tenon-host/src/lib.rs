@@ -46,6 +46,7 @@ pub mod internal {
     pub use crate::call::tool_reply;
     pub use crate::capability::{StandIns, is_locale};
     pub use crate::extension::{Examined, compile};
+    pub use crate::hooks::ReadCall;
     pub use crate::names::Claims;
     pub use crate::state::stored_states;
     pub use crate::worker::{Answer, Deadline, Done, Service, Worker, decode, refuse_while_loading};

@@ -55,6 +55,12 @@ impl Runtime {
         &self.home
     }
 
+    /// Has the workers' parent forked when one is first needed. Workers then hold a copy of this process's heap.
+    #[doc(hidden)]
+    pub fn fork_on_demand(&self) {
+        self.launcher.fork_on_demand(tenon_worker::serve);
+    }
+
     #[doc(hidden)]
     pub fn launcher(&self) -> &Arc<Launcher> {
         &self.launcher

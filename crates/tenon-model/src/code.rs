@@ -100,6 +100,8 @@ codes! {
     Model = "model": "The model cannot be reached, refused the request, or is not configured.",
     ContextFull = "context-full": "The conversation is too long for the model.",
     RunStopped = "run-stopped": "A run ended early: it was blocked, spent its budget, or its process died.",
+    AgentSettings = "agent-settings": "Another agent's settings cannot be read or changed, or lack what `tenon connect` writes.",
+    Unsupported = "unsupported": "A contribution does not work in a connected agent, or works only in part.",
     Protocol = "protocol": "A client sent something that its protocol does not allow.",
     Usage = "usage": "The command line is wrong.",
 }

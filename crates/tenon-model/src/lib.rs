@@ -20,6 +20,7 @@ mod rule;
 mod shell;
 mod tool_result;
 
+pub mod dialect;
 pub mod limits;
 pub mod project;
 pub mod protocol;

@@ -4,6 +4,7 @@
 
 mod approvals;
 mod build;
+mod connection;
 mod contents;
 mod folder;
 mod guidance;
@@ -17,6 +18,7 @@ mod stored;
 
 pub use approvals::Approval;
 pub use build::{Build, BuildCache, Inputs, Sources};
+pub use connection::{Original, Undo};
 pub use contents::{Contents, File, FileKind};
 pub use folder::{Folder, read_regular_file};
 pub use home::Home;

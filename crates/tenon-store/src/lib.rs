@@ -15,6 +15,7 @@
 mod changes;
 mod key;
 mod ledger;
+mod lending;
 mod query;
 mod records;
 mod run;

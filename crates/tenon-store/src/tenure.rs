@@ -15,8 +15,8 @@ use crate::{Ending, Result, Run, Space};
 /// so a tenure is sound after any of these.
 pub struct Tenure {
     space: Space,
-    session: String,
-    number: SessionNumber,
+    pub(crate) session: String,
+    pub(crate) number: SessionNumber,
     /// Shared with a commit under way, so that none lands after the next holder has entered.
     hold: Arc<Hold>,
 }
@@ -32,10 +32,7 @@ impl Tenure {
     /// Makes the oldest queued run the current one.
     pub async fn start_next(&mut self) -> Result<Option<Run>> {
         let mut link = self.write().await?;
-        if link.has_active_run(self.number)? {
-            let message = format!("the session {:?} has a run that has not settled", self.session);
-            return Err(Diagnostic::error(Code::Conflict, message).help("settle that run before starting the next"));
-        }
+        self.refuse_if_busy(&mut link)?;
         let Some(run) = link.oldest_queued_run(self.number)? else { return Ok(None) };
         link.start_run(&run.id)?;
         self.commit(link, |_| ()).await?;
@@ -79,11 +76,19 @@ impl Tenure {
         Self { space, session: session.to_owned(), number, hold: Arc::new(hold) }
     }
 
-    async fn write(&self) -> Result<Link> {
+    pub(crate) fn refuse_if_busy(&self, link: &mut Link) -> Result<()> {
+        if link.has_active_run(self.number)? {
+            let message = format!("the session {:?} has a run that has not settled", self.session);
+            return Err(Diagnostic::error(Code::Conflict, message).help("settle that run before starting the next"));
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn write(&self) -> Result<Link> {
         self.space.files().write().await
     }
 
-    async fn commit(&self, link: Link, announce: fn(&Space)) -> Result<()> {
+    pub(crate) async fn commit(&self, link: Link, announce: fn(&Space)) -> Result<()> {
         let (space, hold) = (self.space.clone(), self.hold.clone());
         link.commit(move || {
             drop(hold);
@@ -98,6 +103,6 @@ impl Tenure {
     }
 }
 
-fn check_messages(messages: &[Vec<u8>]) -> Result<()> {
+pub(crate) fn check_messages(messages: &[Vec<u8>]) -> Result<()> {
     messages.iter().try_for_each(|message| check_bytes("the message", message.len(), MESSAGE_BYTES))
 }

@@ -90,12 +90,7 @@ impl<'a> Thread<'a, '_> {
         let verdict = self.host.fire(HookName::Budget, event, self.caller).await?;
         let limits = tally.limits.min(verdict.limits.unwrap_or_default());
         self.run.tally.lock().limits = limits;
-        let tokens = tally.usage.input_tokens.saturating_add(tally.usage.output_tokens);
-        let spent = |limit: Option<u64>, used: u64, unit: &str| {
-            let limit = limit.filter(|limit| used >= *limit)?;
-            Some(format!("it has reached its limit of {limit} {unit}{}", if limit == 1 { "" } else { "s" }))
-        };
-        match verdict.stop.or(spent(limits.steps, tally.begun, "step")).or(spent(limits.tokens, tokens, "token")) {
+        match verdict.stop.or(limits.reached(tally.begun, tally.usage)) {
             Some(reason) => Err(Diagnostic::error(Code::RunStopped, format!("the run was stopped: {reason}"))),
             None => {
                 let mut tally = self.run.tally.lock();

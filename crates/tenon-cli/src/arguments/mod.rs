@@ -1,5 +1,6 @@
 //! The command line. Its doc comments are the help text, and the manual's reference is made from that.
 
+mod agents;
 mod project;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -8,6 +9,7 @@ use std::path::PathBuf;
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 
+pub(crate) use self::agents::{Agent, Connect, Hook};
 pub(crate) use self::project::{Add, Managing, Place, Update};
 
 /// Write an extension for an AI agent once, and run it confined.
@@ -40,6 +42,12 @@ pub(crate) enum Command {
     Managing(Managing),
     #[command(flatten)]
     Running(Running),
+    /// Have another agent use the extensions: their tools, guards, hooks and skills
+    Connect(Connect),
+    /// Take out of an agent's settings what `connect` put there
+    Disconnect(Connect),
+    /// Answer one event of a connected agent. The agent runs this
+    Hook(Hook),
     /// Keep the secrets that extensions may send to their hosts
     #[command(subcommand)]
     Secret(Secret),
@@ -256,6 +264,9 @@ pub(crate) struct Mcp {
     /// Accept this host name, beside localhost and IP addresses (repeatable)
     #[arg(long, value_name = "NAME", requires = "http")]
     pub(crate) allow_host: Vec<String>,
+    /// The client is this connected agent: take each call's session from its hooks
+    #[arg(long, value_enum, ignore_case = true)]
+    pub(crate) agent: Option<Agent>,
     #[command(flatten)]
     pub(crate) session: Session,
     #[command(flatten)]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tenon_bridge::{Access, HttpServer, McpOptions};
+use tenon_bridge::{Access, HttpServer, McpOptions, hook};
 use tenon_host::LiveHost;
 use tenon_model::{Diagnostic, Problems};
 use tokio::signal::unix::{SignalKind, signal};
@@ -14,7 +14,7 @@ use crate::output::{self, Reply};
 pub(super) async fn run(mcp: &Mcp, live: &LiveHost, environment: &BTreeMap<String, String>, yes: bool) -> Reply {
     let options = McpOptions {
         session: mcp.session.id.clone(),
-        session_of: None,
+        session_of: mcp.agent.map(|_| hook::session_of(live.latest().home().clone())),
         yes,
         report: output::report,
         log: output::log,

@@ -3,6 +3,8 @@
 mod call;
 mod check;
 mod command;
+mod connect;
+pub(crate) mod hook;
 mod init;
 mod mcp;
 mod pack;
@@ -41,6 +43,9 @@ pub(crate) async fn run(arguments: Arguments, workers: Workers, output: Output) 
         Command::Verify(verify) => verify::run(&verify, &Surroundings::find(workers)?, output).await?,
         Command::Pack(pack) => pack::run(&pack, &Surroundings::find(workers)?).await?,
         Command::Managing(command) => project::run(&command, &Surroundings::find(workers)?, arguments.yes).await?,
+        Command::Connect(connect) => connect::connect(&connect, &Surroundings::find(workers)?).await?,
+        Command::Disconnect(connect) => connect::disconnect(&connect, &Surroundings::find(workers)?)?,
+        Command::Hook(_) => unreachable!("`main` answers it, before anything else is set up"),
         Command::Secret(secret) => secret::run(&secret)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -4,6 +4,7 @@
 
 mod support;
 
+mod agents;
 mod approval;
 mod call;
 mod check;

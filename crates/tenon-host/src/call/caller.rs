@@ -11,6 +11,7 @@ use tokio::sync::Semaphore;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::hooks::ReadCall;
 use crate::{Agent, Approver, Settings};
 
 #[derive(Clone)]
@@ -27,6 +28,8 @@ pub struct Caller {
     pub(crate) depth: usize,
     /// It is a hook about a tool call, and a call of its own would come back to it.
     pub(crate) is_judging: bool,
+    /// Set where the call is of another agent's tool, which the host does not know.
+    pub(crate) read_call: Option<ReadCall>,
     pub(crate) family: Arc<Family>,
 }
 
@@ -108,6 +111,7 @@ impl Caller {
             progress: None,
             depth: 0,
             is_judging: false,
+            read_call: None,
             family: Arc::new(Family { nested: Semaphore::new(NESTED_CALLS_UNDER_WAY), waiting: Mutex::default() }),
         }
     }

@@ -1,6 +1,7 @@
 //! Hooks: who hears of an event, how their verdicts combine, and what it means when one of them fails.
 
 mod contributions;
+mod foreign;
 mod handler;
 mod policy;
 mod views;
@@ -10,6 +11,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use serde_json::{Value, json};
 use tenon_model::{Action, Code, Diagnostic, Hook, HookName, Match, Verdict};
 
+pub use self::foreign::ReadCall;
 pub(crate) use self::handler::{Handler, way_round};
 pub(crate) use self::policy::Judgement;
 use crate::host::Absent;

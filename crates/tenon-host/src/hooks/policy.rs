@@ -120,6 +120,9 @@ impl Host {
         let cannot =
             |problem: Diagnostic| problem.within(format!("{} could not change the input", guard.extension.id()));
         guard.grants.require(&Grant::Rewrite).map_err(cannot)?;
+        if let Some(read) = &caller.read_call {
+            return Ok(self.resolved(read(input)));
+        }
         let Some(found) = found else { return Ok(Action { input, ..action.clone() }) };
         let input = found.signature.input.admit(Checked::Input, input).map_err(cannot)?;
         Ok(Action { id: action.id.clone(), ..self.action(found.tool, input, caller) })

@@ -43,9 +43,7 @@ impl Host {
 
     /// A call that is about to be judged, with its links resolved.
     pub(crate) fn action(&self, tool: &Tool, input: Value, caller: &Caller) -> Action {
-        let action = Action::new(&caller.call_id, &tool.name, input, tool.acts.as_ref());
-        let paths = action.paths.as_ref().map(|paths| paths.iter().flat_map(|path| self.places(path)).collect());
-        Action { paths, ..action }
+        self.resolved(Action::new(&caller.call_id, &tool.name, input, tool.acts.as_ref()))
     }
 
     /// An event's call. One that does not say its kind is taken as a call of the tool with its name.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Code, Diagnostic, HookName, Message, Reply};
+use crate::{Code, Diagnostic, HookName, Message, Reply, Usage};
 
 /// Which fields count depends on the hook. With none, it is no opinion.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -94,6 +94,19 @@ impl RunLimits {
     pub fn min(self, other: Self) -> Self {
         let lower = |ours: Option<u64>, theirs| ours.into_iter().chain(theirs).min();
         Self { steps: lower(self.steps, other.steps), tokens: lower(self.tokens, other.tokens) }
+    }
+
+    /// Why a run that has begun this many steps, at this cost, may not begin another.
+    pub fn reached(self, steps: u64, usage: Usage) -> Option<String> {
+        let spent = |limit: Option<u64>, used: u64, unit: &str| {
+            let limit = limit.filter(|limit| used >= *limit)?;
+            Some(format!("it has reached its limit of {limit} {unit}{}", if limit == 1 { "" } else { "s" }))
+        };
+        spent(self.steps, steps, "step").or(spent(
+            self.tokens,
+            usage.input_tokens.saturating_add(usage.output_tokens),
+            "token",
+        ))
     }
 }
 

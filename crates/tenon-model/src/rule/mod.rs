@@ -92,6 +92,10 @@ impl Rule {
         self.ruling == Ruling::Allow
     }
 
+    pub fn asks(&self) -> bool {
+        matches!(self.ruling, Ruling::Ask(_))
+    }
+
     /// One line that holds the whole rule, for the person who approves it.
     pub fn describe(&self) -> String {
         let (verb, reason) = match &self.ruling {

@@ -1,4 +1,5 @@
 mod command_line;
+mod dialects;
 mod frames;
 mod grants;
 mod guidance;

@@ -4,7 +4,7 @@ use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
 use rustix::io::retry_on_intr;
@@ -29,12 +29,14 @@ const RUNNING_BINARY: &str = "/proc/self/exe";
 pub struct Launcher {
     binary: PathBuf,
     current: Mutex<Option<Arc<Connection>>>,
+    may_fork: OnceLock<WorkerMain>,
 }
 
 impl Launcher {
     /// Starts `binary`, or else the running binary, on first use. It must call [`crate::serve_if_launcher`].
     pub fn on_demand(binary: Option<PathBuf>) -> Launcher {
-        Launcher { binary: binary.unwrap_or_else(|| RUNNING_BINARY.into()), current: Mutex::new(None) }
+        let binary = binary.unwrap_or_else(|| RUNNING_BINARY.into());
+        Launcher { binary, current: Mutex::new(None), may_fork: OnceLock::new() }
     }
 
     /// Forks the launcher at once, which saves loading the binary again.
@@ -45,6 +47,13 @@ impl Launcher {
         let launcher = Launcher::on_demand(None);
         *launcher.current() = Connection::fork(worker_main).map(Arc::new);
         launcher
+    }
+
+    /// Has the launcher forked at first use, if there is still only one thread then.
+    ///
+    /// The child keeps the heap, so this is for a process that holds nothing which its workers are not told anyway.
+    pub fn fork_on_demand(&self, worker_main: WorkerMain) {
+        _ = self.may_fork.set(worker_main);
     }
 
     /// The binary that workers run.
@@ -99,7 +108,10 @@ impl Launcher {
         if let Some(connection) = current.as_ref().filter(|connection| connection.is_alive()) {
             return Ok(Arc::clone(connection));
         }
-        let connection = Connection::spawn(&self.binary).context(format_args!("start {}", self.binary.display()))?;
+        let connection = match self.may_fork.get().and_then(|worker_main| Connection::fork(*worker_main)) {
+            Some(forked) => forked,
+            None => Connection::spawn(&self.binary).context(format_args!("start {}", self.binary.display()))?,
+        };
         Ok(Arc::clone(current.insert(Arc::new(connection))))
     }
 

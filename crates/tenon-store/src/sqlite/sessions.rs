@@ -84,6 +84,11 @@ impl Link {
         self.execute(sql, (session, intent), intent.map_or(0, str::len) as u64)
     }
 
+    pub(crate) fn set_tool_calls(&mut self, session: SessionNumber, count: u32) -> Result<()> {
+        let sql = "UPDATE runs SET tool_calls = ?2 WHERE session = ?1 AND phase = 'active'";
+        self.execute(sql, (session, count), 0).map(drop)
+    }
+
     /// Writers take turns and no run is ever removed, so the highest number serves as the counter.
     pub(crate) fn settle_run(&mut self, id: &str, Ending { outcome, text }: &Ending) -> Result<()> {
         let number = self.settled_head()? + 1;

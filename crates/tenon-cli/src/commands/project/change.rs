@@ -121,8 +121,10 @@ impl Desk<'_> {
 
     /// Every change to a project ends here.
     async fn commit(&self, mut plan: Plan) -> Result<Reply, Problems> {
-        let (problems, has_notes) = (std::mem::take(&mut plan.warnings), !plan.notes.is_empty());
+        let (mut problems, has_notes) = (std::mem::take(&mut plan.warnings), !plan.notes.is_empty());
         let steps = plan.commit()?;
+        let changed: Vec<ExtensionId> = steps.iter().map(|step| step.id.clone()).collect();
+        problems.extend(crate::connections::refresh(self.surroundings, &changed).await);
         let users = self.surroundings.installed().ok().filter(|_| self.manager.project.scope == Scope::Project);
         let mut text = String::from(if has_notes && steps.is_empty() { "Approved.\n" } else { "" });
         for step in &steps {

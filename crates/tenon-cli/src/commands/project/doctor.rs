@@ -8,9 +8,11 @@ use crate::output::Reply;
 use crate::screen;
 use crate::surroundings::Surroundings;
 
-pub(super) async fn run(Surroundings { runtime, settings }: &Surroundings) -> Result<Reply, Problems> {
+pub(super) async fn run(surroundings: &Surroundings) -> Result<Reply, Problems> {
+    let Surroundings { runtime, settings } = surroundings;
     let survey = Survey::take(runtime, settings).await?;
-    let findings = tenon_project::examine(runtime, settings, &survey).await;
+    let mut findings = tenon_project::examine(runtime, settings, &survey).await;
+    findings.extend(crate::connections::examine(surroundings).await);
     let rows: Vec<[String; 3]> =
         findings.iter().map(|it| [verdict(it).to_owned(), it.subject.clone(), it.summary.clone()]).collect();
     let checks = rows

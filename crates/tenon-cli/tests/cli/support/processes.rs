@@ -6,9 +6,9 @@ use std::fs;
 pub(crate) struct Process {
     pub(crate) id: u32,
     pub(crate) name: String,
-    parent: u32,
+    pub(crate) parent: u32,
     /// Tells it from a later process with its id.
-    started: u64,
+    pub(crate) started: u64,
 }
 
 impl Process {
@@ -33,7 +33,11 @@ impl Process {
         Self::living(self.id).is_some_and(|now| now.started == self.started)
     }
 
-    fn living(id: u32) -> Option<Self> {
+    pub(crate) fn command_line(&self) -> String {
+        String::from_utf8_lossy(&fs::read(format!("/proc/{}/cmdline", self.id)).unwrap_or_default()).replace('\0', " ")
+    }
+
+    pub(crate) fn living(id: u32) -> Option<Self> {
         let stat = fs::read_to_string(format!("/proc/{id}/stat")).ok()?;
         let (name, rest) = stat.split_once('(')?.1.rsplit_once(") ")?;
         let fields: Vec<&str> = rest.split(' ').collect();

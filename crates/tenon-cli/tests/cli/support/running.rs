@@ -61,6 +61,10 @@ impl Running {
         let _ = self.stdin.as_ref().unwrap().send(bytes.into());
     }
 
+    pub(crate) fn close_stdin(&mut self) {
+        self.stdin = None;
+    }
+
     /// Waits for more of stdout, and gives it up to the end of `text`.
     #[track_caller]
     pub(crate) fn expect(&mut self, text: &str) -> String {

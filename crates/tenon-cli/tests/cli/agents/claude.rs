@@ -1,0 +1,98 @@
+//! Claude Code's events, as the types of its Agent SDK document them. The program itself is not run.
+
+use serde_json::{Value, json};
+
+use super::{Heard, answer, bash, denial, hook, install};
+use crate::support::{World, assert_contains};
+
+#[test]
+fn a_conversation_gets_these_answers() {
+    let world = World::new();
+    install(&world, ["guard", "probe"]);
+    let key = world.path("keys/../a.pem");
+    let after =
+        |response: Value| json!({ "tool_name": "Bash", "tool_input": { "command": "env" }, "tool_response": response });
+    let events = [
+        ("SessionStart", json!({ "source": "startup" })),
+        ("UserPromptSubmit", json!({ "prompt": "Do what is forbidden." })),
+        ("UserPromptSubmit", json!({ "prompt": "Work." })),
+        ("PreToolUse", bash("touch allowed")),
+        ("PreToolUse", bash("cd x && touch denied")),
+        ("PreToolUse", bash("touch asked")),
+        ("PreToolUse", bash("touch before-rewritten")),
+        ("PreToolUse", bash("touch before-denied")),
+        ("PreToolUse", json!({ "tool_name": "Write", "tool_input": { "file_path": key, "content": "" } })),
+        ("PreToolUse", json!({ "tool_name": "Read", "tool_input": { "file_path": world.path("a.txt") } })),
+        ("PostToolUse", after(json!({ "stdout": "fine", "stderr": "", "interrupted": false }))),
+        ("PostToolUse", after(json!({ "stdout": "a", "stderr": "hunter2", "interrupted": false }))),
+        ("PostToolUse", after(json!({ "stdout": "unseen", "stderr": "", "interrupted": false }))),
+        ("PostToolUseFailure", json!({ "tool_name": "Bash", "tool_input": {}, "error": "hunter2" })),
+        ("Notification", json!({ "message": "Claude is waiting." })),
+        ("Stop", json!({ "stop_hook_active": false, "last_assistant_message": "DRAFT" })),
+        ("Stop", json!({ "stop_hook_active": true, "last_assistant_message": "Done." })),
+        ("UserPromptSubmit", json!({ "prompt": "Again." })),
+        ("StopFailure", json!({ "error": "rate_limit" })),
+        ("SessionEnd", json!({ "reason": "prompt_input_exit" })),
+    ];
+    let exchange = |(name, fields): (&str, Value)| {
+        let answer = hook(&world, "claude", name, fields.clone()).ok();
+        let answer = answer.replace("A line of a long section.\\n", "").replace("And another line of it.\\n", "");
+        format!("> {name} {fields}\n{answer}").replace(world.root.to_str().unwrap(), "[ROOT]")
+    };
+    insta::assert_snapshot!(events.map(exchange).concat());
+    let heard: Vec<String> = Heard::in_world(&world).into_iter().map(|it| it.what).collect();
+    let prompt = "user_prompt";
+    assert_eq!(
+        heard,
+        ["session_start true", prompt, prompt, "settled completed 7", prompt, "settled failed 0", "session_end 3"]
+    );
+}
+
+#[test]
+fn only_a_trusted_guard_spares_the_user_the_question() {
+    let world = World::new();
+    let rule = "[[rules]]\nmatch = { command = \"ls *\" }\nallow = true";
+    let guard = world.extension("lenient").capabilities("approve = true").manifest(rule).write();
+    world.tenon(["add", &guard.folder, "--yes"]).ok();
+    assert_eq!(answer(hook(&world, "claude", "PreToolUse", bash("ls"))), Value::Null);
+
+    world.tenon(["add", &guard.folder, "--yes", "--trust"]).ok();
+    assert_eq!(
+        answer(hook(&world, "claude", "PreToolUse", bash("ls")))["hookSpecificOutput"]["permissionDecision"],
+        "allow"
+    );
+    assert_eq!(answer(hook(&world, "claude", "PreToolUse", bash("rm x"))), Value::Null);
+    assert_eq!(answer(hook(&world, "codex", "PreToolUse", bash("ls"))), Value::Null);
+}
+
+#[test]
+fn guards_follow_the_shell_out_of_the_project_and_through_links() {
+    let world = World::new();
+    install(&world, ["guard"]);
+    world.link(world.home.join("harmless"), world.path("a.pem"));
+    let write = |path: &str| {
+        let call =
+            json!({ "cwd": world.home, "tool_name": "Write", "tool_input": { "file_path": path, "content": "" } });
+        answer(
+            hook(&world, "claude", "PreToolUse", call)
+                .in_folder(&world.home)
+                .env("CLAUDE_PROJECT_DIR", &world.workspace),
+        )
+    };
+    assert_contains(denial(&write("harmless")), "Not that file.");
+    assert_eq!(write("other"), Value::Null);
+}
+
+#[test]
+fn a_patch_that_codex_is_given_as_a_command_is_judged_as_a_write() {
+    let world = World::new();
+    install(&world, ["guard"]);
+    let patch = |before: &str, path: &str| {
+        let line =
+            format!("{before}apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: {path}\n+x\n*** End Patch\nEOF");
+        answer(hook(&world, "codex", "PreToolUse", bash(&line)))
+    };
+    assert_contains(denial(&patch("", "a.pem")), "Not that file.");
+    assert_contains(denial(&patch("cd x && ", "a.txt")), "does not say what it writes");
+    assert_eq!(patch("", "a.txt"), Value::Null);
+}
