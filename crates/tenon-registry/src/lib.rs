@@ -1,0 +1,1 @@
+//! The registry server. This crate is internal to Tenon.
