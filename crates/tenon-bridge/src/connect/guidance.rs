@@ -189,7 +189,6 @@ fn markdown(mark: &str, fields: &Value, body: &str) -> String {
 }
 
 fn toml<const N: usize>(mark: &str, fields: [(&str, &String); N]) -> String {
-    let document: toml_edit::DocumentMut =
-        fields.into_iter().map(|(key, text)| (key, toml_edit::value(text))).collect();
+    let table: toml_edit::Table = fields.into_iter().map(|(key, text)| (key, toml_edit::value(text))).collect();
     format!("# {mark}\n{table}")
 }
