@@ -52,3 +52,8 @@ impl Changes {
         Self { hearing: listener.arm(), listener, rest: None, poll: None }
     }
 }
+
+/// FNV-1a, which unlike the standard hasher is the same in every release. A collision costs one needless refresh.
+pub(crate) fn hash(name: &str) -> u64 {
+    name.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
+}

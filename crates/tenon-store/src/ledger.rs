@@ -1,5 +1,7 @@
 //! A state's bookkeeping. It is one small record, so that a commit writes one page for all of it.
 
+use crate::changes::hash;
+
 /// A moment in a state's history, to ask later whether a session has been touched since.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mark(u64);
@@ -88,9 +90,4 @@ impl Touches {
     fn next_moment(&self) -> u64 {
         self.mark().0.saturating_add(1)
     }
-}
-
-/// FNV-1a, which unlike the standard hasher is the same in every release. A collision costs one needless refresh.
-fn hash(session: &str) -> u64 {
-    session.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3))
 }

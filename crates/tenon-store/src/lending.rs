@@ -1,7 +1,8 @@
 //! Runs that another agent carries out. Its hooks come and go, so no process holds the session while it works.
 
+use crate::history::Origin;
 use crate::limits::check_name;
-use crate::tenure::check_messages;
+use crate::tenure::{News, check_messages};
 use crate::{Result, Run, Tenure};
 
 /// A lent run has this before its borrower's name, in the place of an intent: any call of its may be under way.
@@ -14,15 +15,14 @@ impl Tenure {
         let mut link = self.write().await?;
         self.refuse_if_busy(&mut link)?;
         let run = match id {
-            Some(id) if link.is_queued(id)? => link.run_by_id(id)?,
-            Some(_) => None,
+            Some(id) => link.queued_run(id)?,
             None => link.oldest_queued_run(self.number)?,
         };
         let Some(run) = run.filter(|run| run.session == self.session) else { return Ok(None) };
         link.start_run(&run.id)?;
         link.set_intent(self.number, Some(&format!("{LENT_TO}{borrower}")))?;
         link.set_tool_calls(self.number, 0)?;
-        self.commit(link, |_| ()).await?;
+        self.commit(link, News::History).await?;
         Ok(Some(run))
     }
 
@@ -35,14 +35,14 @@ impl Tenure {
     pub async fn append(&mut self, messages: &[Vec<u8>]) -> Result<()> {
         check_messages(messages)?;
         let mut link = self.write().await?;
-        link.add_messages(self.number, messages)?;
-        self.commit(link, |_| ()).await
+        link.add_messages(self.number, messages, Origin::Conversation)?;
+        self.commit(link, News::of(messages)).await
     }
 
     /// Says how many tool calls the borrower has made in the current run.
     pub async fn count_tool_calls(&mut self, count: u32) -> Result<()> {
         let mut link = self.write().await?;
         link.set_tool_calls(self.number, count)?;
-        self.commit(link, |_| ()).await
+        self.commit(link, News::None).await
     }
 }

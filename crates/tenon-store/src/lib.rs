@@ -13,6 +13,7 @@
 //! This crate is internal to Tenon, and its API may change in any release.
 
 mod changes;
+mod history;
 mod key;
 mod ledger;
 mod lending;
@@ -31,11 +32,12 @@ pub mod limits;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use changes::Changes;
+pub use history::Happening;
 pub use key::Key;
 pub use ledger::Mark;
 pub use query::{Query, Scan};
 pub use records::{Attention, Claim, Deferred, Health, Millis, Receipt, Timer};
-pub use run::{Admission, Ending, Prompt, Run};
+pub use run::{Admission, Ending, OpenRun, Prompt, Run};
 pub use snapshot::Snapshot;
 pub use space::{Space, State};
 pub use tenure::Tenure;

@@ -35,6 +35,16 @@ pub struct Ending {
     pub text: String,
 }
 
+/// A run that has not settled, without its prompt.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OpenRun {
+    pub id: String,
+    pub session: String,
+    pub request_id: String,
+    /// It has started. Otherwise it is queued.
+    pub active: bool,
+}
+
 /// What became of a prompt.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Admission {

@@ -4,7 +4,7 @@ use tenon_model::{Code, Diagnostic, Outcome, SettledRun};
 
 use crate::limits::check_name;
 use crate::sqlite::SessionNumber;
-use crate::{Admission, Changes, Ending, Prompt, Result, Run, Space, Tenure};
+use crate::{Admission, Changes, Ending, OpenRun, Prompt, Result, Run, Space, Tenure};
 
 impl Space {
     /// Names the session and queues a run, once for each session and request id. The first answer stands for good: a
@@ -39,12 +39,14 @@ impl Space {
     /// Settles the run as cancelled if it is still queued, and says whether it was.
     pub async fn withdraw(&self, id: &str) -> Result<bool> {
         let mut link = self.files().write().await?;
-        if !link.is_queued(id)? {
-            return Ok(false);
-        }
+        let Some(Run { session, .. }) = link.queued_run(id)? else { return Ok(false) };
         link.settle_run(id, &Ending { outcome: Outcome::Cancelled, text: String::new() })?;
         let space = self.clone();
-        link.commit(move || space.files().ring_runs()).await?;
+        link.commit(move || {
+            space.files().ring_runs();
+            space.ring_history(&session);
+        })
+        .await?;
         Ok(true)
     }
 
@@ -77,6 +79,18 @@ impl Space {
 impl Space {
     pub async fn run(&self, id: &str) -> Result<Option<Run>> {
         self.files().read().await?.run_by_id(id)
+    }
+
+    /// The first `limit` session ids that come after `after`, in the order of their bytes.
+    pub async fn sessions(&self, after: Option<&str>, limit: usize) -> Result<Vec<String>> {
+        // No id sorts between another and that one with a zero after it.
+        let from = after.map(|id| format!("{id}\0")).unwrap_or_default();
+        self.files().read().await?.sessions_from(&from, limit)
+    }
+
+    /// The runs that are queued or active, oldest first.
+    pub async fn open_runs(&self) -> Result<Vec<OpenRun>> {
+        self.files().read().await?.open_runs()
     }
 
     /// The session's run that settled last.

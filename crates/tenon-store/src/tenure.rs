@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tenon_model::{Code, Diagnostic};
 
+use crate::history::Origin;
 use crate::limits::{MESSAGE_BYTES, check_bytes};
 use crate::sqlite::{Hold, Link, SessionNumber};
 use crate::{Ending, Result, Run, Space};
@@ -21,6 +22,14 @@ pub struct Tenure {
     hold: Arc<Hold>,
 }
 
+/// What a step has for those who follow the space.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum News {
+    None,
+    History,
+    Settled,
+}
+
 impl Tenure {
     /// The run that was started and has not settled, with the id of the tool call whose intent stands. Ask on
     /// entering: such a run was left by an earlier holder, and must be settled before the next can start.
@@ -35,7 +44,7 @@ impl Tenure {
         self.refuse_if_busy(&mut link)?;
         let Some(run) = link.oldest_queued_run(self.number)? else { return Ok(None) };
         link.start_run(&run.id)?;
-        self.commit(link, |_| ()).await?;
+        self.commit(link, News::History).await?;
         Ok(Some(run))
     }
 
@@ -47,8 +56,8 @@ impl Tenure {
         if !link.set_intent(self.number, intent)? {
             return Err(self.no_current_run());
         }
-        link.add_messages(self.number, messages)?;
-        self.commit(link, |_| ()).await
+        link.add_messages(self.number, messages, Origin::Conversation)?;
+        self.commit(link, News::of(messages)).await
     }
 
     /// Makes these messages the whole context, during a run or between two. The older ones stay stored.
@@ -56,8 +65,8 @@ impl Tenure {
         check_messages(messages)?;
         let mut link = self.write().await?;
         link.restart_context(self.number)?;
-        link.add_messages(self.number, messages)?;
-        self.commit(link, |_| ()).await
+        link.add_messages(self.number, messages, Origin::Compaction)?;
+        self.commit(link, News::None).await
     }
 
     /// Appends the last messages, ends the current run, and gives it the next number in the log of settled runs.
@@ -66,10 +75,15 @@ impl Tenure {
         check_bytes("the run's final text", ending.text.len(), MESSAGE_BYTES)?;
         let mut link = self.write().await?;
         let (run, _) = link.active_run(self.number)?.ok_or_else(|| self.no_current_run())?;
-        link.add_messages(self.number, messages)?;
+        link.add_messages(self.number, messages, Origin::Conversation)?;
         link.settle_run(&run.id, &ending)?;
-        self.commit(link, |space| space.files().ring_runs()).await?;
+        self.commit(link, News::Settled).await?;
         Ok(Run { ending: Some(ending), ..run })
+    }
+
+    /// Resolves once the session is known to be no longer this tenure's. On SQLite that cannot happen.
+    pub fn lost(&self) -> impl Future<Output = ()> + Send + 'static + use<> {
+        std::future::pending()
     }
 
     pub(crate) fn new(space: Space, session: &str, number: SessionNumber, hold: Hold) -> Self {
@@ -88,11 +102,16 @@ impl Tenure {
         self.space.files().write().await
     }
 
-    pub(crate) async fn commit(&self, link: Link, announce: fn(&Space)) -> Result<()> {
-        let (space, hold) = (self.space.clone(), self.hold.clone());
+    pub(crate) async fn commit(&self, link: Link, news: News) -> Result<()> {
+        let (space, session, hold) = (self.space.clone(), self.session.clone(), self.hold.clone());
         link.commit(move || {
             drop(hold);
-            announce(&space);
+            if news != News::None {
+                space.ring_history(&session);
+            }
+            if news == News::Settled {
+                space.files().ring_runs();
+            }
         })
         .await
     }
@@ -100,6 +119,12 @@ impl Tenure {
     fn no_current_run(&self) -> Diagnostic {
         let message = format!("the session {:?} has no run under way", self.session);
         Diagnostic::error(Code::Conflict, message).help("start a run first: one that has settled cannot change")
+    }
+}
+
+impl News {
+    pub(crate) fn of(messages: &[Vec<u8>]) -> Self {
+        if messages.is_empty() { Self::None } else { Self::History }
     }
 }
 

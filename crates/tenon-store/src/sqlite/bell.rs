@@ -26,7 +26,7 @@ pub(super) struct Bells {
 }
 
 #[derive(Clone)]
-pub(super) struct Bell {
+pub(crate) struct Bell {
     bells: Arc<Bells>,
     file: Option<PathBuf>,
     signal: watch::Sender<()>,
@@ -67,7 +67,7 @@ impl Bells {
 }
 
 impl Bell {
-    pub(super) fn ring(&self) {
+    pub(crate) fn ring(&self) {
         self.signal.send_replace(());
         if let Some(file) = &self.file {
             // Mostly it is not there. Whatever else went wrong, the commit stands and listeners poll.
@@ -75,7 +75,7 @@ impl Bell {
         }
     }
 
-    pub(super) fn listen(&self) -> Listener {
+    pub(crate) fn listen(&self) -> Listener {
         Listener { signal: self.signal.subscribe(), bell: self.clone() }
     }
 }

@@ -103,6 +103,10 @@ impl SpaceFiles {
         self.run_bell.listen()
     }
 
+    pub(crate) fn history_bell(&self, number: u64) -> Bell {
+        self.bells.bell(format!("history-{number}"))
+    }
+
     fn new(folder: Folder) -> Self {
         let folder = Arc::new(folder);
         // An extension's id has a dot in it, so none shares the locks or the bell named here.

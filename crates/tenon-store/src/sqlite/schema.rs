@@ -36,6 +36,7 @@ CREATE INDEX rows_by_index ON rows (collection, index_key, key) WHERE index_key 
 ";
 
 /// A prompt is kept apart from its run, whose row is written again at every step. One with no run was dropped.
+/// In `history`, a `message` or a `compacted` has a body, and a `started` or a `settled` has a run.
 const SESSIONS: &str = "
 CREATE TABLE sessions (
     number INTEGER PRIMARY KEY,
@@ -43,12 +44,14 @@ CREATE TABLE sessions (
     id TEXT NOT NULL UNIQUE
 ) STRICT;
 
-CREATE TABLE messages (
+CREATE TABLE history (
     number INTEGER PRIMARY KEY,
     session INTEGER NOT NULL,
-    body BLOB NOT NULL
+    kind TEXT NOT NULL,
+    run INTEGER,
+    body BLOB
 ) STRICT;
-CREATE INDEX messages_by_session ON messages (session);
+CREATE INDEX history_by_session ON history (session);
 
 CREATE TABLE prompts (
     number INTEGER PRIMARY KEY,

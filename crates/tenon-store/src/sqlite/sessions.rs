@@ -6,12 +6,16 @@ use tenon_model::{Outcome, SettledRun};
 
 use super::Link;
 use super::link::clamp;
-use crate::{Ending, Prompt, Result, Run};
+use crate::history::Origin;
+use crate::query::Batch;
+use crate::{Ending, Happening, OpenRun, Prompt, Result, Run};
 
 /// Stands for a session's id, which may be long, in other tables and in the file of locks.
 pub(crate) type SessionNumber = u64;
 /// Rises in the order of admission. A run has the number of its prompt.
 pub(crate) type PromptNumber = u64;
+
+const RUN_OF_PROMPT: &str = "SELECT * FROM whole_runs WHERE number = ?1";
 
 /// Sessions and messages.
 impl Link {
@@ -27,14 +31,20 @@ impl Link {
         }
     }
 
-    pub(crate) fn add_messages(&mut self, session: SessionNumber, messages: &[Vec<u8>]) -> Result<()> {
-        let sql = "INSERT INTO messages (session, body) VALUES (?1, ?2)";
-        messages.iter().try_for_each(|body| self.execute(sql, (session, body), body.len() as u64).map(drop))
+    pub(crate) fn sessions_from(&mut self, from: &str, limit: usize) -> Result<Vec<String>> {
+        self.all("SELECT id FROM sessions WHERE id >= ?1 ORDER BY id LIMIT ?2", (from, clamp(limit)), |row| row.get(0))
+    }
+
+    pub(crate) fn add_messages(&mut self, session: SessionNumber, messages: &[Vec<u8>], origin: Origin) -> Result<()> {
+        let sql = "INSERT INTO history (session, kind, body) VALUES (?1, ?2, ?3)";
+        messages
+            .iter()
+            .try_for_each(|body| self.execute(sql, (session, origin.kind(), body), body.len() as u64).map(drop))
     }
 
     /// Leaves every message so far out of the context.
     pub(crate) fn restart_context(&mut self, session: SessionNumber) -> Result<()> {
-        let sql = "UPDATE sessions SET context_after = coalesce((SELECT max(number) FROM messages), 0)
+        let sql = "UPDATE sessions SET context_after = coalesce((SELECT max(number) FROM history), 0)
                    WHERE number = ?1";
         self.execute(sql, [session], 0).map(drop)
     }
@@ -44,8 +54,34 @@ impl Link {
         let Some(start) = self.one(find, [session], |row| <(SessionNumber, u64)>::try_from(row))? else {
             return Ok(Vec::new());
         };
-        let sql = "SELECT body FROM messages WHERE session = ?1 AND number > ?2 ORDER BY number";
+        let sql = "SELECT body FROM history WHERE session = ?1 AND number > ?2 AND run IS NULL ORDER BY number";
         self.off_thread(move |link| link.all(sql, start, |row| row.get(0))).await
+    }
+
+    pub(crate) fn history(&mut self, session: &str, after: u64, batch: Batch) -> Result<Vec<(u64, Happening)>> {
+        let sql = "SELECT number, kind, run, body FROM history
+                   WHERE session = (SELECT number FROM sessions WHERE id = ?1) AND number > ?2 AND kind != 'compacted'
+                   ORDER BY number";
+        self.run(|connection| {
+            let mut statement = connection.prepare_cached(sql)?;
+            let mut found = statement.query((session, clamp(after)))?;
+            let (mut page, mut bytes) = (Vec::new(), 0);
+            while batch.has_room(page.len(), bytes)
+                && let Some(row) = found.next()?
+            {
+                let (number, kind, run, body): (u64, String, Option<u64>, Option<Vec<u8>>) = row.try_into()?;
+                let happening = if let Some(body) = body {
+                    bytes += body.len();
+                    Happening::Message(body)
+                } else {
+                    let run = connection.prepare_cached(RUN_OF_PROMPT)?.query_row([run], read_run)?;
+                    bytes += run.prompt.len() + run.ending.as_ref().map_or(0, |ending| ending.text.len());
+                    if kind == "started" { Happening::Started(run) } else { Happening::Settled(run) }
+                };
+                page.push((number, happening));
+            }
+            Ok(page)
+        })
     }
 }
 
@@ -74,7 +110,8 @@ impl Link {
     }
 
     pub(crate) fn start_run(&mut self, id: &str) -> Result<()> {
-        self.execute("UPDATE runs SET phase = 'active' WHERE id = ?1", [id], 0).map(drop)
+        self.execute("UPDATE runs SET phase = 'active' WHERE id = ?1", [id], 0)?;
+        self.note_run(id, "started")
     }
 
     /// Says whether the session has an active run to set it on.
@@ -93,7 +130,13 @@ impl Link {
     pub(crate) fn settle_run(&mut self, id: &str, Ending { outcome, text }: &Ending) -> Result<()> {
         let number = self.settled_head()? + 1;
         let sql = "UPDATE runs SET phase = 'settled', settled = ?2, outcome = ?3, text = ?4 WHERE id = ?1";
-        self.execute(sql, (id, number, outcome_name(*outcome), text), text.len() as u64).map(drop)
+        self.execute(sql, (id, number, outcome_name(*outcome), text), text.len() as u64)?;
+        self.note_run(id, "settled")
+    }
+
+    fn note_run(&mut self, id: &str, kind: &str) -> Result<()> {
+        let sql = "INSERT INTO history (session, kind, run) SELECT session, ?2, number FROM runs WHERE id = ?1";
+        self.execute(sql, [id, kind], 0).map(drop)
     }
 }
 
@@ -104,7 +147,7 @@ impl Link {
     }
 
     pub(crate) fn run_of_prompt(&mut self, prompt: PromptNumber) -> Result<Option<Run>> {
-        self.one("SELECT * FROM whole_runs WHERE number = ?1", [prompt], read_run)
+        self.one(RUN_OF_PROMPT, [prompt], read_run)
     }
 
     /// Gives its standing intent as well.
@@ -123,8 +166,19 @@ impl Link {
         self.one(sql, [session], read_run)
     }
 
-    pub(crate) fn is_queued(&mut self, id: &str) -> Result<bool> {
-        self.exists("SELECT 1 FROM runs WHERE id = ?1 AND phase = 'queued'", [id])
+    pub(crate) fn queued_run(&mut self, id: &str) -> Result<Option<Run>> {
+        self.one("SELECT * FROM whole_runs WHERE id = ?1 AND phase = 'queued'", [id], read_run)
+    }
+
+    pub(crate) fn open_runs(&mut self) -> Result<Vec<OpenRun>> {
+        let sql = "SELECT id, session_id, request_id, phase = 'active' FROM whole_runs WHERE number IN (
+                       SELECT number FROM runs WHERE phase = 'active'
+                       UNION ALL SELECT number FROM runs WHERE phase = 'queued'
+                   ) ORDER BY number";
+        self.all(sql, [], |row| {
+            let (id, session, request_id, active) = row.try_into()?;
+            Ok(OpenRun { id, session, request_id, active })
+        })
     }
 
     pub(crate) fn has_active_run(&mut self, session: SessionNumber) -> Result<bool> {

@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 use tenon_model::{Code, Outcome};
-use tenon_store::{Admission, Attention, Deferred, Mark, Query, Space, Timer};
+use tenon_store::{Admission, Attention, Deferred, Happening, Mark, Query, Space, Timer};
 
 use crate::support::*;
 
@@ -66,6 +66,8 @@ async fn the_sessions_of_format_1_open_whole() {
     let first = space.last_run("main").await.unwrap().unwrap();
     assert_eq!((&*first.prompt, first.tool_calls, &first.ending), ("do first", 1, &Some(completed())));
     assert_eq!(space.settled_after(0, 9).await.unwrap(), [(1, first.settled().unwrap())]);
+    let history = space.history("main", 0, 9).await.unwrap();
+    assert_eq!((history.len(), &history[3].1), (5, &Happening::Settled(first)));
     assert_eq!(space.admit(&prompt("main", "dropped")).await, Ok(Admission::Dropped));
 
     let mut tenure = space.enter("main").await.unwrap();

@@ -83,6 +83,31 @@ async fn runs_that_are_admitted_or_settle_elsewhere_are_heard() {
     assert!(hears(&mut changes).await);
 }
 
+#[tokio::test]
+async fn all_that_adds_to_a_history_elsewhere_is_heard() {
+    let folder = tempdir().unwrap();
+    let (mut changes, elsewhere) = (Space::open(folder.path()).session_changes("s"), Space::open(folder.path()));
+    let mut tenure = started(&elsewhere, "s").await;
+    assert!(hears(&mut changes).await);
+    tenure.record(&messages(["step"]), None).await.unwrap();
+    assert!(hears(&mut changes).await);
+    tenure.settle(&[], completed()).await.unwrap();
+    assert!(hears(&mut changes).await);
+    elsewhere.withdraw(&admit(&elsewhere, "s", "second").await.id).await.unwrap();
+    assert!(hears(&mut changes).await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_adds_nothing_to_a_history_does_not_wake_its_watcher() {
+    let space = space();
+    let mut tenure = started(&space, "s").await;
+    let mut changes = space.session_changes("s");
+    tenure.record(&[], Some("call")).await.unwrap();
+    tenure.compact(&messages(["summary"])).await.unwrap();
+    started(&space, "t").await;
+    assert!(!hears(&mut changes).await);
+}
+
 #[tokio::test(start_paused = true)]
 async fn steps_repeats_and_dropped_prompts_wake_nobody() {
     let space = space();
