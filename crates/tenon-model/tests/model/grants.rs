@@ -131,4 +131,17 @@ proptest! {
         prop_assert!(allows(&requested, &[], &needed) || !allows(&requested, &[&denial], &needed));
         prop_assert!(!allows(&requested, &[&denial], &denial));
     }
+
+    #[test]
+    fn an_edit_keeps_exactly_what_it_asks_for_and_was_approved(
+        approved in prop::collection::vec(ANY_GRANT, 0..6), edited in prop::collection::vec(ANY_GRANT, 0..6),
+        needed in ANY_GRANT,
+    ) {
+        let [approved, mut edited] =
+            [approved, edited].map(|texts| grants(&texts.iter().map(String::as_str).collect::<Vec<_>>(), &[]));
+        let needed = needed.parse().unwrap();
+        let is_in_both = approved.allows(&needed) && edited.allows(&needed);
+        edited.keep_within(&approved.terms());
+        prop_assert_eq!(edited.allows(&needed), is_in_both);
+    }
 }

@@ -134,7 +134,7 @@ fn a_shell_completes_commands_and_their_flags() {
 fn long_work_shows_a_bar_at_a_terminal_only() {
     let world = World::new();
     world.extension("slow").code("const until = Date.now() + 1500; while (Date.now() < until);").write();
-    let mut terminal = world.add("../slow").at_terminal();
+    let mut terminal = world.add("../slow").env("TERM", "xterm").at_terminal();
     terminal.expect("] 0/1 ../slow");
     terminal.expect("Added test.slow");
     assert!(!world.elsewhere(["sync", "--yes"]).run().stderr.contains("0/1"));
