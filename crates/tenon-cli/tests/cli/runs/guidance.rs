@@ -71,7 +71,7 @@ fn two_extensions_cannot_share_the_name_of_a_skill_a_specialist_or_a_template() 
     let files = [
         ("skills/notes/SKILL.md", SKILL, "a skill"),
         ("agents/notes.md", "---\ndescription: Notes.\n---\nTake notes.", "a specialist"),
-        ("commands/notes.md", "Take notes.", "a prompt template"),
+        ("commands/notes.md", "Take notes.", "a command"),
     ];
     for (place, (path, text, kind)) in files.into_iter().enumerate() {
         let (world, (other_path, other_text, _)) = (World::new(), files[(place + 1) % 3]);

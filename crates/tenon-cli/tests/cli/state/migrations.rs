@@ -108,7 +108,9 @@ fn enable_tries_a_failed_migration_again_and_the_old_code_still_runs() {
 #[test]
 fn older_code_is_refused_by_name_until_the_backup_is_restored() {
     let world = World::new();
-    let mut running_old = first_version(&world, &["a"]).mcp();
+    // From a folder of its own, or it would follow the edit.
+    std::fs::rename(world.path(first_version(&world, &["a"]).folder), world.path("../old")).unwrap();
+    let mut running_old = world.tenon(["mcp", "--yes", "--with", "../old"]).connect();
     running_old.call("page", json!({})).ok();
     notes(&world, 2, BY_ID, "2: { notes: () => [] }").call("page").ok();
     running_old.call("page", json!({})).fails("state-version");
