@@ -49,7 +49,7 @@ pub(crate) struct Inner {
     pub(crate) model: Model,
     pub(crate) options: Options,
     /// The sessions that have started here, each with what its `session_start` hooks had to say.
-    started: Mutex<HashMap<String, Option<String>>>,
+    started: Arc<Mutex<HashMap<String, Option<String>>>>,
 }
 
 impl Default for Options {
@@ -66,7 +66,13 @@ impl Default for Options {
 impl Agent {
     /// With a [`LiveHost`], each step and each call has the extensions as they then are.
     pub fn new(host: impl Into<LiveHost>, model: Model, options: Options) -> Self {
-        Self(Arc::new(Inner { hosts: host.into(), model, options, started: Mutex::default() }))
+        Self(Arc::new(Inner { hosts: host.into(), model, options, started: Arc::default() }))
+    }
+
+    /// The same agent on another model. The sessions that it has started do not start again.
+    pub fn with_model(&self, model: Model) -> Self {
+        let Inner { hosts, options, started, .. } = &*self.0;
+        Self(Arc::new(Inner { hosts: hosts.clone(), model, options: options.clone(), started: started.clone() }))
     }
 
     /// Runs a prompt, and then whatever extensions queue for the session, and gives the last run. A request id that has
@@ -93,9 +99,9 @@ impl Agent {
         last?.ok_or_else(|| no_run(session))
     }
 
-    /// Queues a prompt for [`Self::settle`], once per request id.
-    pub async fn send(&self, session: &str, text: &str, request_id: Option<&str>) -> Result<(), Diagnostic> {
-        self.admit(session, text, request_id).await.map(drop)
+    /// Queues a prompt for [`Self::settle`], once per request id, and gives the id of its run.
+    pub async fn send(&self, session: &str, text: &str, request_id: Option<&str>) -> Result<String, Diagnostic> {
+        self.admit(session, text, request_id).await.map(|run| run.id)
     }
 
     /// Runs and reconciles until the session is idle, and gives its last run.

@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use serde_json::Value;
+use tenon_model::protocol::Progress;
 use tenon_model::{Diagnostic, ToolCall};
 
 use crate::Settled;
@@ -11,7 +12,7 @@ use crate::Settled;
 #[serde(tag = "type", rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum Event<'a> {
-    /// A run starts that an extension queued.
+    /// A run starts that was queued, as by an extension.
     #[serde(skip)]
     Queued {
         prompt: &'a str,
@@ -45,6 +46,9 @@ pub enum Event<'a> {
         #[serde(skip_serializing_if = "Option::is_none")]
         specialist: Option<&'a str>,
     },
+    /// How far the call under way has come.
+    #[serde(skip)]
+    Progress(&'a Progress),
     ToolResult {
         id: &'a str,
         name: &'a str,

@@ -40,7 +40,8 @@ impl Model {
         }
     }
 
-    pub(crate) fn name(&self) -> &str {
+    /// `PROVIDER/MODEL`.
+    pub fn name(&self) -> &str {
         match &self.0 {
             Source::Provider(provider) => provider.name(),
             Source::Extension(name) => name,

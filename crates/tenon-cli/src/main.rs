@@ -4,6 +4,7 @@ mod approval;
 mod arguments;
 mod commands;
 mod connections;
+mod flags;
 mod input;
 mod output;
 mod progress;
@@ -14,16 +15,15 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
 use tenon_host::Workers;
 use tenon_model::{Code, Diagnostic};
 
-use crate::arguments::{Arguments, Command, Running};
+use crate::arguments::{Command, Running};
 use crate::output::{Output, Reply};
 
 fn main() -> ExitCode {
     tenon_host::serve_if_worker();
-    let arguments = match Arguments::try_parse() {
+    let arguments = match flags::parse_arguments() {
         Ok(arguments) => arguments,
         Err(error) => return bad_usage(&error),
     };
@@ -55,8 +55,5 @@ fn bad_usage(error: &clap::Error) -> ExitCode {
     if !error.use_stderr() || !std::env::args_os().any(|argument| argument == "--json") {
         error.exit();
     }
-    let text = error.to_string();
-    let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-    let problem = Diagnostic::error(Code::Usage, cause).help("run `tenon --help`");
-    Output { json: true }.finish(Reply::from(tenon_model::Problems::from(problem)))
+    Output { json: true }.finish(Reply::from(tenon_model::Problems::from(flags::usage(error))))
 }

@@ -1,17 +1,18 @@
 //! Makes the host for a running command: what was approved for this folder, and each `--with` folder on top of that.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 use tenon_host::{Approved, Host, Installed, Lineup, LiveHost, Runtime};
-use tenon_model::{Code, Denial, Diagnostic, Problems};
+use tenon_model::{Code, Denial, Diagnostic, Flag, Problems};
 use tenon_package::Approval;
 
 use crate::arguments::With;
 use crate::screen::{self, Length};
 use crate::surroundings::Surroundings;
-use crate::{approval, input, output};
+use crate::{approval, input};
 
 /// Loads the roster, at first and after each change.
 struct Loader {
@@ -26,7 +27,8 @@ struct Loader {
 pub(crate) async fn host(surroundings: Surroundings, with: &With, yes: bool) -> Result<LiveHost, Problems> {
     let installed = surroundings.installed()?;
     let mut lineup = installed.load(&surroundings.runtime, |_| true).await;
-    let (approvals, folders) = load_folders(&lineup.runtime, installed.site.workspace(), with).await?;
+    let (approvals, folders) =
+        load_folders(&lineup.runtime, installed.site.workspace(), with, &*surroundings.settings.report).await?;
     folders.iter().for_each(|approved| lineup.add(approved.clone()));
     let loader = Arc::new(Loader { surroundings, folders, told: Mutex::default() });
     let host = loader.finish(&installed, lineup)?;
@@ -39,6 +41,17 @@ pub(crate) async fn host(surroundings: Surroundings, with: &With, yes: bool) -> 
         }
     }
     Ok(LiveHost::following(host, move || loader.clone().reload().boxed()))
+}
+
+/// The flags that such a host would offer, by their names. It asks nothing, and warns of nothing.
+pub(crate) async fn flags(surroundings: &Surroundings, with: &With) -> Result<BTreeMap<String, Flag>, Problems> {
+    let installed = surroundings.installed()?;
+    let mut lineup = installed.load(&surroundings.runtime, |_| true).await;
+    let (_, folders) = load_folders(&lineup.runtime, installed.site.workspace(), with, &|_| {}).await?;
+    folders.into_iter().for_each(|approved| lineup.add(approved));
+    lineup.settle_precedence();
+    let offered = lineup.seats.iter().flat_map(|seat| &seat.approved).flat_map(Approved::offered_flags);
+    Ok(offered.map(|(name, flag)| (name, flag.clone())).collect())
 }
 
 impl Surroundings {
@@ -80,6 +93,7 @@ async fn load_folders(
     runtime: &Runtime,
     workspace: &Path,
     with: &With,
+    report: &dyn Fn(&Diagnostic),
 ) -> Result<(Vec<Approval>, Vec<Approved>), Problems> {
     let usage = |problem: Diagnostic| Diagnostic { code: Code::Usage, ..problem };
     let denials = with.deny.iter().map(|text| text.parse().map_err(usage)).collect::<Result<Vec<Denial>, _>>()?;
@@ -90,7 +104,7 @@ async fn load_folders(
     }
     let (mut roster, mut problems) = (Vec::new(), Problems::default());
     for folder in &with.folders {
-        let loaded = load(runtime, workspace, folder, with.trust, &denials).await;
+        let loaded = load(runtime, workspace, folder, with.trust, &denials, report).await;
         roster.extend(problems.keep(loaded.map_err(|found| from_here(found, folder, with))));
     }
     if problems.has_errors() {
@@ -107,6 +121,7 @@ async fn load(
     folder: &Path,
     trust: bool,
     denials: &[Denial],
+    report: &dyn Fn(&Diagnostic),
 ) -> Result<(Approval, Approved), Problems> {
     let mut extension = runtime.load(folder).await?;
     let approval = Approval::new(runtime.home(), workspace, extension.package());
@@ -118,7 +133,7 @@ async fn load(
     denials.iter().for_each(|denial| grants.deny(denial.clone()));
     if !is_trusted {
         for warning in grants.withhold_trust() {
-            output::report(&warning.within(extension.id()));
+            report(&warning.within(extension.id()));
         }
     }
     Ok((approval, Approved::new(extension, grants)))

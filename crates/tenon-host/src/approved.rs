@@ -1,9 +1,12 @@
 //! An extension as it is let into a roster.
 
+use std::collections::BTreeMap;
+use std::mem::discriminant;
+
 use serde_json::{Value, json};
 use tenon_model::project::Scope;
 use tenon_model::protocol::Checked;
-use tenon_model::{Code, Diagnostic, Grant, Grants, Guidance, Tool, tool_name};
+use tenon_model::{Code, Diagnostic, Flag, FlagValue, Grant, Grants, Guidance, Tool, tool_name};
 
 use crate::Extension;
 use crate::schema::Schema;
@@ -15,7 +18,7 @@ pub struct Approved {
     pub extension: Extension,
     pub grants: Grants,
     pub config: Value,
-    /// Goes before the names of its tools, commands, skills and specialists.
+    /// Goes before the names of its tools, commands, skills, specialists and flags.
     pub prefix: String,
     pub scope: Scope,
     /// A guard that another extension hides. It still judges, and may share its id.
@@ -57,6 +60,23 @@ impl Approved {
     #[doc(hidden)]
     pub fn offered_guidance(&self) -> Option<&Guidance> {
         self.grants.allows(&Grant::Prompt).then(|| &self.extension.package().guidance)
+    }
+
+    /// The flags that users can set, each with the name that they know it by.
+    #[doc(hidden)]
+    pub fn offered_flags(&self) -> impl Iterator<Item = (String, &Flag)> {
+        let flags = self.extension.contract().flags.iter().filter(|_| self.grants.allows(&Grant::Ui));
+        flags.map(|flag| (self.name(&flag.name), flag))
+    }
+
+    /// What its code is told. An edit may have changed a flag's type since the value was given.
+    pub(crate) fn flag_values(&self, given: &BTreeMap<String, FlagValue>) -> BTreeMap<String, FlagValue> {
+        let value = |flag: &Flag| {
+            let fits = |value: &&FlagValue| discriminant(*value) == discriminant(&flag.default);
+            let given = given.get(&self.name(&flag.name)).filter(|_| self.grants.allows(&Grant::Ui));
+            (flag.name.clone(), given.filter(fits).unwrap_or(&flag.default).clone())
+        };
+        self.extension.contract().flags.iter().map(value).collect()
     }
 
     /// What one of its own names is to others.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Hook, Problems, did_you_mean};
+use tenon_model::{Code, Diagnostic, ExtensionId, FlagValue, Grant, Hook, Problems, did_you_mean};
 use tokio_util::sync::CancellationToken;
 
 use crate::capability::{StandIns, Vault, Workspace};
@@ -33,6 +33,8 @@ pub struct Settings {
     pub environment: BTreeMap<String, String>,
     /// File grants are void in a workspace that holds it.
     pub user_home: Option<PathBuf>,
+    /// Values for extensions' flags, by the names that users know them by.
+    pub flags: BTreeMap<String, FlagValue>,
     pub log: Log,
     /// Takes each failure that has no caller to go to.
     pub report: Arc<dyn Fn(&Diagnostic) + Send + Sync>,
@@ -81,6 +83,7 @@ impl Settings {
             keeps_log: false,
             environment: BTreeMap::new(),
             user_home: None,
+            flags: BTreeMap::new(),
             log: Arc::new(|_, _| {}),
             report: Arc::new(|_| {}),
             approver: None,

@@ -82,6 +82,7 @@ impl Member {
             has_state: grants.requested().any(is_stored)
                 || !contract.conditional_tools.is_empty()
                 || contract.projection.is_some()
+                || !contract.views.is_empty()
                 || contract.commands.iter().any(|command| command.transacts),
             state: OnceLock::new(),
             revision: OnceLock::new(),

@@ -8,12 +8,22 @@ use tenon_store::Changes;
 use crate::call::{Scope, Work};
 use crate::member::Member;
 use crate::names::{Found, Owner};
-use crate::{Caller, Extension, Host};
+use crate::{Approved, Caller, Extension, Host};
 
-/// Says when to ask [`Host::tools_for`] again.
+/// Says when to ask again for something that is read from extensions' states.
 pub struct ConditionWatcher(Vec<Changes>);
 
 impl Host {
+    /// The extensions that run, in roster order. A guard that only judges is not among them.
+    pub fn extensions(&self) -> impl Iterator<Item = &Approved> {
+        self.0.members.iter().map(|member| &member.approved).filter(|approved| !approved.only_judges)
+    }
+
+    /// The extensions that are installed and cannot run, each with the reason.
+    pub fn absent_extensions(&self) -> impl Iterator<Item = (&ExtensionId, &Diagnostic)> {
+        self.0.absent.iter().map(|absent| (&absent.id, &absent.problem))
+    }
+
     /// The commands that can be run, in roster order, each with the name that a user calls it by.
     pub fn commands(&self) -> impl Iterator<Item = (&Extension, &Command, String)> {
         self.holding(Grant::Commands).flat_map(|Member { extension, approved, .. }| {
@@ -67,13 +77,19 @@ impl Host {
         ConditionWatcher(members.filter_map(|member| Some(self.0.state(member).ok()?.changes())).collect())
     }
 
+    /// The same for views and attention: it follows every state.
+    pub fn watch_states(&self) -> ConditionWatcher {
+        let members = self.0.members.iter().filter(|member| member.has_state);
+        ConditionWatcher(members.filter_map(|member| Some(self.0.state(member).ok()?.changes())).collect())
+    }
+
     fn holding(&self, grant: Grant) -> impl Iterator<Item = &Member> {
         self.0.members.iter().filter(move |member| member.grants.allows(&grant))
     }
 }
 
 impl ConditionWatcher {
-    /// Resolves soon after any process has committed to a state that some `when` reads. Now and then it does without.
+    /// Resolves soon after any process has committed to one of the states. Now and then it does without.
     pub async fn changed(&mut self) {
         if self.0.is_empty() {
             return std::future::pending().await;

@@ -20,6 +20,7 @@ mod rule;
 mod shell;
 mod tool_result;
 
+pub mod built_in;
 pub mod dialect;
 pub mod limits;
 pub mod project;
@@ -31,8 +32,8 @@ pub mod tool_name;
 pub use code::Code;
 pub use command_line::CommandLine;
 pub use contract::{
-    CollectionShape, Command, CommandScope, Contract, Effect, Hook, Offer, PromptSection, ProviderOffer, StateScope,
-    StateShape, Tool,
+    CollectionShape, Command, CommandScope, Contract, Effect, Flag, FlagValue, Hook, Offer, PromptSection,
+    ProviderOffer, Shortcut, StateScope, StateShape, Tool, ViewOffer,
 };
 pub use conversation::{Message, Outcome, Reply, Role, SettledRun, ToolCall, Usage};
 pub use diagnostic::{Diagnostic, Location, Problems, Severity, did_you_mean};
@@ -43,6 +44,6 @@ pub use hook::{Action, Acts, HookName, Kind, KnownMessage, Match, RunLimits, Ver
 pub use id::{ApiVersion, ExtensionId};
 pub use input_shape::InputShape;
 pub use manifest::{MANIFEST_FILE, Manifest, ProgramHook, ProgramTool};
-pub use presentation::{Presentation, Projection, Tone};
+pub use presentation::{Button, Chip, Presentation, Projection, Row, Tone, View, Waiting};
 pub use rule::{Rule, Ruling};
 pub use tool_result::{Image, ToolResult};

@@ -1,4 +1,4 @@
-//! What a client draws for a projection. It is data, so none of an extension's code runs in a client.
+//! What a client draws for a projection or a view. It is data, so none of an extension's code runs in a client.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -18,13 +18,23 @@ pub struct Projection {
 #[serde(deny_unknown_fields)]
 pub struct Presentation {
     #[serde(skip_serializing_if = "Option::is_none")]
-    chips: Option<Vec<Chip>>,
+    pub chips: Option<Vec<Chip>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    rows: Option<Vec<Row>>,
+    pub rows: Option<Vec<Row>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    timeline: Option<Vec<Row>>,
+    pub timeline: Option<Vec<Row>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    waiting: Option<Waiting>,
+    pub waiting: Option<Waiting>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct View {
+    pub title: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub markdown: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rows: Option<Vec<Row>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,41 +49,41 @@ pub enum Tone {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Chip {
-    text: String,
+pub struct Chip {
+    pub text: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    tone: Option<Tone>,
+    pub tone: Option<Tone>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Row {
-    id: String,
-    title: String,
+pub struct Row {
+    pub id: String,
+    pub title: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    detail: Option<String>,
+    pub detail: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    tone: Option<Tone>,
+    pub tone: Option<Tone>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    actions: Option<Vec<Button>>,
+    pub actions: Option<Vec<Button>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Waiting {
-    summary: String,
+pub struct Waiting {
+    pub summary: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    cancel: Option<Button>,
+    pub cancel: Option<Button>,
 }
 
 /// The SDK's `Action`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Button {
-    label: String,
-    command: String,
+pub struct Button {
+    pub label: String,
+    pub command: String,
     #[serde(skip_serializing_if = "Option::is_none")]
-    input: Option<Value>,
+    pub input: Option<Value>,
 }
 
 impl Presentation {
@@ -90,6 +100,13 @@ impl Presentation {
             let message = format!("an action names {:?}, which is none of the extension's commands", button.command);
             Err(Diagnostic::error(Code::InvalidOutput, message).help("name a command that it registers"))
         })
+    }
+}
+
+impl View {
+    /// Holds its rows to what those of a presentation are held to.
+    pub fn check(&self, contract: &Contract) -> Result<(), Diagnostic> {
+        Presentation { rows: self.rows.clone(), ..Presentation::default() }.check(contract)
     }
 }
 

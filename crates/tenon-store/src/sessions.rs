@@ -108,6 +108,16 @@ impl Space {
         self.files().read().await?.queued_sessions()
     }
 
+    /// The sessions that were last given a prompt, latest first, each with the start of its first prompt.
+    pub async fn recent_sessions(&self, limit: usize) -> Result<Vec<(String, Option<String>)>> {
+        self.files().read().await?.recent_sessions(limit)
+    }
+
+    /// The texts of the last prompts whose request ids start so, latest first.
+    pub async fn recent_prompts(&self, request_prefix: &str, limit: usize) -> Result<Vec<String>> {
+        self.files().read().await?.recent_prompts(request_prefix, limit)
+    }
+
     /// The session's messages from its last compaction on, in order.
     pub async fn context(&self, session: &str) -> Result<Vec<Vec<u8>>> {
         self.files().read().await?.context(session).await

@@ -18,6 +18,7 @@ export type Target =
   | { prompt: string }
   | { when: string }
   | { provider: string }
+  | { view: string }
   | { migrate: { from: number; collection: string } }
   | "start"
   | "stop"
@@ -51,6 +52,7 @@ export async function dispatch(target: Target, input: unknown, context: CallCont
   if ("hook" in target) return consult(known("such hook", definition.hooks[target.hook]), input, call);
   if ("provider" in target) return consult(named(definition.providers, target.provider), input, call);
   if ("prompt" in target) return { value: await named(definition.prompts, target.prompt).run(newContext(call)) };
+  if ("view" in target) return { value: within(call, named(definition.views, target.view).run) };
   if ("when" in target) {
     return { value: Boolean(within(call, known("`when`", named(definition.tools, target.when).when))) };
   }

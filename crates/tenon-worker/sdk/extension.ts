@@ -7,6 +7,7 @@ import { defineHook, defineProvider, defineSection, RUN_HOOKS, type Contribution
 import * as native from "./native.js";
 import { defineCommand, defineTool, type Command, type Tool } from "./operations.ts";
 import { shapeOf, type Shape } from "./schema.ts";
+import { defineFlag, defineShortcut, defineView } from "./ui.ts";
 
 export interface Definition {
   readonly config: Shape | undefined;
@@ -17,6 +18,9 @@ export interface Definition {
   readonly hooks: Contribution[];
   readonly prompts: Contribution[];
   readonly providers: Contribution[];
+  readonly views: Contribution[];
+  readonly shortcuts: object[];
+  readonly flags: object[];
   timer?: Callable;
   settled?: Callable;
   projection?: { readonly shape: Shape; readonly read: Callable; readonly present: Callable | undefined };
@@ -41,6 +45,9 @@ export function defineExtension<Config, Collections extends sdk.Collections>(
     hooks: [],
     prompts: [],
     providers: [],
+    views: [],
+    shortcuts: [],
+    flags: [],
   };
   const register = (what: string): Definition => {
     if (definition !== adopted) return definition;
@@ -52,6 +59,9 @@ export function defineExtension<Config, Collections extends sdk.Collections>(
     projection: (projection) => addProjection(register("a projection"), projection),
     prompt: (name, section) => void register("a prompt section").prompts.push(defineSection(name, section)),
     provider: (name, provider) => void register("a provider").providers.push(defineProvider(name, provider)),
+    view: (name, draw) => void register("a view").views.push(defineView(name, draw)),
+    shortcut: (keys, command) => void register("a shortcut").shortcuts.push(defineShortcut(keys, command)),
+    flag: (name, flag) => void register("a flag").flags.push(defineFlag(name, flag)),
     on: (hook: unknown, ...rest: unknown[]) => addHandler(register("a hook"), hook, rest),
   };
   definitions.set(extension, definition);
@@ -87,6 +97,9 @@ function contractOf(definition: Definition): object {
     hooks: definition.hooks.map((hook) => hook.contract),
     prompts: definition.prompts.map((section) => section.contract),
     providers: definition.providers.map((provider) => provider.contract),
+    views: definition.views.map((view) => view.contract),
+    shortcuts: definition.shortcuts,
+    flags: definition.flags,
     conditionalTools: tools.filter((tool) => tool.when).map((tool) => tool.name),
     fileTools: tools.filter((tool) => tool.files).map((tool) => tool.name),
   };

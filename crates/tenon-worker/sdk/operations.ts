@@ -50,7 +50,7 @@ export function defineTool(givenName: unknown, given: unknown): Tool {
 export function defineCommand(givenName: unknown, given: unknown): Command {
   const name = text("the name of a command", givenName);
   const owner = `the command ${JSON.stringify(name)}`;
-  const command = options(owner, given, [...SHARED, "transact", "scope", "tool"]);
+  const command = options(owner, given, [...SHARED, "transact", "scope", "tool", "opens"]);
   const transacts = command.transact !== undefined;
   if (transacts === (command.run !== undefined)) {
     throw mistake(`${owner} needs either \`transact\` or \`run\``, "`transact` changes state at once; `run` can do I/O");
@@ -58,9 +58,10 @@ export function defineCommand(givenName: unknown, given: unknown): Command {
   const run = callable(`the body of ${owner}`, command.transact ?? command.run).bind(given);
   const { described, ...shapes } = signature(owner, command);
   const tool = optional(`\`tool\` of ${owner}`, command.tool, text);
+  const opens = optional(`\`opens\` of ${owner}`, command.opens, text);
   const scope = oneOf(`the scope of ${owner}`, command.scope ?? "session", ["session", "space"]);
   const asTool = tool === undefined ? undefined : { name: tool, ...described, effect: "write", aliases: [] };
-  return { name, contract: { name, ...described, scope, transacts, tool }, ...shapes, transacts, run, asTool };
+  return { name, contract: { name, ...described, scope, transacts, tool, opens }, ...shapes, transacts, run, asTool };
 }
 
 function acts(what: string, given: unknown): object {

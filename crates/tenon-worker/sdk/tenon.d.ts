@@ -76,6 +76,8 @@ declare module "tenon" {
     /** The workspace's absolute path. */
     readonly workspace: string;
     readonly config: Config;
+    /** The extension's own flags: as given to `tenon run` or `tenon chat`, or else their defaults. */
+    readonly flags: Record<string, string | boolean>;
   }
 
   /** The committed state, as it was at one moment. */
@@ -187,6 +189,12 @@ declare module "tenon" {
     timeline?: Row[];
     waiting?: { summary: string; cancel?: Action };
   }
+  /** A page that a client shows on request. Its rows have the limits of a presentation's. */
+  export interface View {
+    title: string;
+    markdown?: string;
+    rows?: Row[];
+  }
 
   export interface Timer {
     key: string;
@@ -281,6 +289,8 @@ declare module "tenon" {
     scope?: "session" | "space";
     /** Also offers the command to the model, as a tool of this name. */
     tool?: string;
+    /** The view that a client opens once the command has run. */
+    opens?: string;
   } & (
       | { transact(input: In, tx: Transaction<Config, State>): Out & Sync<Out> }
       | { run(input: In, ctx: Context<Config, State>): Awaitable<Out> }
@@ -330,6 +340,12 @@ declare module "tenon" {
       read(db: Snapshot<Config, State>): T;
       present?(value: T): Presentation;
     }): void;
+    /** While a view is open, it is drawn again after each commit. */
+    view(name: string, draw: (db: Snapshot<Config, State>) => View): void;
+    /** Has keys such as "alt+t", "ctrl+g" or "f5" run one of the extension's own commands in `tenon chat`. */
+    shortcut(keys: string, command: string): void;
+    /** Adds `--NAME` to `tenon run` and `tenon chat`. It takes a value if its default is a string. */
+    flag(name: string, flag: { description: string; default: string | boolean }): void;
 
     /** Runs when a worker starts. A function that it gives back runs when that worker ends in good order. */
     on(hook: "start", handler: (ctx: Context<Config, State>) => Awaitable<void | (() => Awaitable<void>)>): void;
@@ -361,7 +377,7 @@ declare module "tenon" {
 }
 
 declare module "tenon/test" {
-  import type { Json, Presentation, SettledRun, ToolResult } from "tenon";
+  import type { Json, Presentation, SettledRun, ToolResult, View } from "tenon";
 
   /** Registers a test. One that asserts nothing fails. */
   export function test(name: string, body: () => void | Promise<void>): void;
@@ -416,6 +432,7 @@ declare module "tenon/test" {
     /** Runs a command, and then what it deferred. A failure is thrown. */
     command(name: string, input?: Json, options?: { requestId?: string }): Promise<Json>;
     projection(): Promise<{ value: Json; presentation: Presentation }>;
+    view(name: string): Promise<View>;
     attention(): Promise<{ id: string; summary: string }[]>;
   }
   export interface TestHost {
@@ -445,6 +462,8 @@ declare module "tenon/test" {
     /** How much the model takes, to bring compaction about. */
     contextTokens?: number;
     config?: Json;
+    /** Values for the extension's flags, in place of their defaults. */
+    flags?: Record<string, string | boolean>;
     /** Grants to withhold, such as "net:api.example.com". */
     deny?: string[];
     /** More extensions: folders inside this package. */

@@ -14,6 +14,7 @@ export interface Call {
   readonly runId: string | null;
   readonly workspace: string;
   readonly config: unknown;
+  readonly flags: sdk.Call["flags"];
   readonly state: State | undefined;
 }
 
@@ -24,8 +25,8 @@ let open: object | undefined;
 
 /** What every handler is told of its call. */
 export function basics<Rest extends object>(call: Call, rest: Rest): Rest & sdk.Call<unknown> {
-  const { session, runId, workspace, config } = call;
-  const known = Object.assign(rest, { workspace, config }, runId === null ? {} : { runId });
+  const { session, runId, workspace, config, flags } = call;
+  const known = Object.assign(rest, { workspace, config, flags }, runId === null ? {} : { runId });
   if (session !== null) return Object.assign(known, { session });
   const get = (): never => {
     throw mistake("this call belongs to no session", "keep the session in a row, a payload or the input");

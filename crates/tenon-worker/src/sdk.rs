@@ -36,6 +36,7 @@ pub(crate) const MODULES: &[(&str, &str)] = embed![
     "test/host.ts",
     "test/index.ts",
     "transaction.ts",
+    "ui.ts",
     "web/abort.ts",
     "web/body.ts",
     "web/clone.ts",

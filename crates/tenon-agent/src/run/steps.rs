@@ -124,7 +124,9 @@ impl<'a> Thread<'a, '_> {
                 .help("call it again with valid JSON")),
             (true, None) => {
                 let host = self.run.agent.0.hosts.current().await;
-                host.call(name, input.clone(), &self.caller.clone().with_call_id(id)).await
+                let agent = self.run.agent.clone();
+                let caller = self.caller.clone().on_progress(move |progress| agent.emit(&Event::Progress(&progress)));
+                host.call(name, input.clone(), &caller.with_call_id(id)).await
             }
         };
         let is_error = outcome.is_err();

@@ -1,6 +1,7 @@
 //! `memoryHost`: the real host and the real agent, on scratch state and a scratch workspace, with a scripted model.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
+use std::mem::discriminant;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,7 +14,7 @@ use tenon_agent::{Agent, Model, Options};
 use tenon_host::internal::{Answer, StandIns, is_locale, tool_reply};
 use tenon_host::{Approved, Approver, Host, Log, Question};
 use tenon_model::protocol::{HostOptions, HostRequest};
-use tenon_model::{Code, Diagnostic, ExtensionId, Problems, RelativePath, Tone};
+use tenon_model::{Code, Diagnostic, ExtensionId, FlagValue, Problems, RelativePath, Tone};
 use tokio_util::sync::CancellationToken;
 
 use super::Tester;
@@ -55,6 +56,7 @@ impl MemoryHost {
         settings.environment.extend(options.env.clone().into_iter().filter(|(name, _)| name != "PATH"));
         (settings.workspace, settings.stand_ins) = (workspace.path().to_owned(), Some(stand_ins.clone()));
         (settings.identity, settings.keeps_log) = (None, false);
+        settings.flags = flags(options, &roster)?;
         let (approves, answers) = (options.approve.unwrap_or(true), Mutex::new(options.answers.clone().into()));
         settings.approver = Some(Arc::new(ScriptedUser { approves, answers, log: settings.log.clone() }));
         tenon_agent::add_built_in_tools(&tester.runtime, &mut settings);
@@ -86,7 +88,7 @@ impl MemoryHost {
                 Answer::json(outcome?)
             }
             HostRequest::Send { text, request_id } => {
-                Answer::json(agent.send(session, &text, request_id.as_deref()).await?)
+                agent.send(session, &text, request_id.as_deref()).await.map(|_| Answer::default())?
             }
             HostRequest::Settle {} => Answer::json(agent.settle(session, &CancellationToken::new()).await?),
             HostRequest::Hook { name, event } => {
@@ -94,6 +96,7 @@ impl MemoryHost {
                 Answer::json(host.fire(name.parse()?, event, caller).await?.to_json())
             }
             HostRequest::Projection {} => Answer::json(host.projection(id, session).await?),
+            HostRequest::View { name } => Answer::json(host.view(id, &name, session).await?),
             HostRequest::Attention {} => {
                 let items = host.attention(session).await?;
                 Answer::json(items.iter().map(|it| json!({ "id": it.id, "summary": it.summary })).collect::<Vec<_>>())
@@ -124,6 +127,21 @@ impl Approver for ScriptedUser {
 
     fn notify(&self, from: &ExtensionId, text: &str, _: Option<Tone>) {
         (self.log)(from, text);
+    }
+}
+
+/// The host would pass over a value that fits no flag, and the test would run with the default.
+fn flags(options: &HostOptions, roster: &[Approved]) -> Result<BTreeMap<String, FlagValue>, Diagnostic> {
+    let fits = |name: &String, value: &FlagValue| {
+        let mut offered = roster.iter().flat_map(Approved::offered_flags);
+        offered.any(|(known, flag)| known == *name && discriminant(&flag.default) == discriminant(value))
+    };
+    match options.flags.iter().find(|(name, value)| !fits(name, value)) {
+        Some((name, value)) => {
+            Err(Diagnostic::error(Code::Invalid, format!("no flag {name:?} takes {}", json!(value)))
+                .help("give `flags` the name of a flag, and a value of its default's type"))
+        }
+        None => Ok(options.flags.clone()),
     }
 }
 

@@ -185,7 +185,7 @@ fn has_contributions(verifier: &Verifier, machine: &Machine<'_>) -> Outcome {
     expect("its tools", &listed["tools"], &tools)?;
     let commands = list(&contract["commands"]).iter().map(|it| &it["name"]).chain(list(&contract["templates"]));
     expect("its commands", &listed["commands"], &commands.cloned().collect())?;
-    for kind in ["agents", "skills", "hooks", "providers"] {
+    for kind in ["agents", "skills", "hooks", "views", "shortcuts", "flags", "providers"] {
         expect(&format!("its {kind}"), &listed[kind], &contract[kind])?;
     }
     // A tool with a `when` may be held back, but none may be served that it does not have.

@@ -24,6 +24,9 @@ pub(crate) struct Arguments {
     /// Answer yes to approval questions, but not to a guard's. It never gives trust
     #[arg(long, short, global = true, display_order = 101)]
     pub(crate) yes: bool,
+    /// Some words were left out, which may be extensions' flags.
+    #[arg(skip)]
+    pub(crate) has_other_flags: bool,
 }
 
 #[derive(Subcommand)]

@@ -53,8 +53,12 @@ pub(crate) async fn run(arguments: Arguments, workers: Workers, output: Output) 
             let script = String::from_utf8_lossy(&script);
             Reply::line(script.trim_end()).field("script", script)
         }
-        Command::Running(command) => {
+        Command::Running(mut command) => {
             let mut surroundings = Surroundings::find(workers)?;
+            if arguments.has_other_flags {
+                let offered = roster::flags(&surroundings, command.with()).await?;
+                (command, surroundings.settings.flags) = crate::flags::parse_again(offered)?;
+            }
             let enabled = match &command {
                 Running::Enable(enable) => project::enable(enable, &surroundings).await?,
                 _ => None,

@@ -22,4 +22,5 @@ mod schemas;
 mod slips;
 mod state;
 mod testing;
+mod ui;
 mod workers;

@@ -105,6 +105,7 @@ impl<'a> Scope<'a> {
             run_id: self.caller.run_id.clone().filter(|id| !id.is_empty()),
             workspace: self.roster.workspace.path().to_string_lossy().into_owned(),
             config: self.member.config.clone(),
+            flags: self.member.approved.flag_values(&self.roster.settings.flags),
             clock_offset: self.roster.clock_offset(),
         };
         self.start_clock();

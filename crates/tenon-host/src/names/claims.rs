@@ -16,6 +16,7 @@ pub struct Claims {
 }
 
 const PROVIDER: &str = "a provider";
+const SHORTCUT: &str = "a shortcut";
 
 impl Claims {
     /// Gives an extension all of its names, or else none of them and each clash.
@@ -34,6 +35,7 @@ impl Claims {
             let named = if name.is_empty() { String::new() } else { format!(" named {name:?}") };
             let help = match approved.scope {
                 Scope::Folder => "load only one of them".to_owned(),
+                _ if *what == SHORTCUT => format!("keep one of them, or deny `ui` to {id}"),
                 _ if name.is_empty() || *what == PROVIDER => format!("keep one of them, or deny that to {id}"),
                 _ => Self::prefix_help(id),
             };
@@ -71,6 +73,8 @@ fn claims(approved: &Approved) -> Vec<(&'static str, String)> {
     });
     let mut claims: Vec<_> = own.into_iter().map(|(what, name)| (what, approved.name(name))).collect();
     claims.extend(contract.providers.iter().filter(|_| holds(Grant::Provider)).map(|it| (PROVIDER, it.name.clone())));
+    claims.extend(contract.shortcuts.iter().filter(|_| holds(Grant::Ui)).map(|it| (SHORTCUT, it.name())));
+    claims.extend(approved.offered_flags().map(|(name, _)| ("a flag", name)));
     claims.extend(holds(Grant::Files).then_some(("tools that stand in for the file tools", String::new())));
     claims.extend(holds(Grant::Hook(HookName::Compaction)).then_some(("the compaction hook", String::new())));
     claims

@@ -8,6 +8,7 @@ mod reconcile;
 mod requests;
 mod rewrite;
 mod transfer;
+mod view;
 
 use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};

@@ -25,6 +25,8 @@ pub struct ProjectionWatcher {
 #[non_exhaustive]
 pub struct AttentionItem {
     pub extension: ExtensionId,
+    #[serde(skip)]
+    pub session: String,
     pub id: String,
     pub summary: String,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -49,12 +51,21 @@ impl Host {
 
     /// What waits for the user in a session, in roster order.
     pub async fn attention(&self, session: &str) -> Result<Vec<AttentionItem>, Diagnostic> {
+        self.attention_in(Some(session)).await
+    }
+
+    /// The same for all sessions.
+    pub async fn all_attention(&self) -> Result<Vec<AttentionItem>, Diagnostic> {
+        self.attention_in(None).await
+    }
+
+    async fn attention_in(&self, session: Option<&str>) -> Result<Vec<AttentionItem>, Diagnostic> {
         let mut items = Vec::new();
         for member in self.0.members.iter().filter(|member| member.grants.allows(&Grant::Attention)) {
-            let stored = self.0.state(member)?.read().await?.attention(Some(session), self.0.now()).await?;
-            items.extend(stored.into_iter().map(|Attention { id, mut summary, kind, expires_at, .. }| {
+            let stored = self.0.state(member)?.read().await?.attention(session, self.0.now()).await?;
+            items.extend(stored.into_iter().map(|Attention { session, id, mut summary, kind, expires_at }| {
                 self.0.vault.redactor().text(&mut summary);
-                AttentionItem { extension: member.extension.id().clone(), id, summary, kind, expires_at }
+                AttentionItem { extension: member.extension.id().clone(), session, id, summary, kind, expires_at }
             }));
         }
         Ok(items)

@@ -1,6 +1,7 @@
 //! The contract: all that an extension offers, as data.
 
 mod offer;
+mod ui;
 
 use std::collections::BTreeMap;
 
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::offer::Offer;
+pub use self::ui::{Flag, FlagValue, Shortcut, ViewOffer};
 use crate::{Acts, HookName, Location, Match};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,9 @@ pub struct Contract {
     pub hooks: Vec<Hook>,
     pub prompts: Vec<PromptSection>,
     pub providers: Vec<ProviderOffer>,
+    pub views: Vec<ViewOffer>,
+    pub shortcuts: Vec<Shortcut>,
+    pub flags: Vec<Flag>,
     /// The tools that have a `when`.
     pub conditional_tools: Vec<String>,
     /// The tools that stand in for the agent's own file tools.
@@ -72,6 +77,8 @@ pub struct Command {
     pub transacts: bool,
     /// The tool, among the contract's, that it is also offered as.
     pub tool: Option<String>,
+    /// The view that a client opens once it has run.
+    pub opens: Option<String>,
     pub defined_at: Option<Location>,
 }
 
@@ -133,6 +140,9 @@ impl Contract {
         self.commands.iter_mut().for_each(|it| it.defined_at = None);
         self.prompts.iter_mut().for_each(|it| it.defined_at = None);
         self.providers.iter_mut().for_each(|it| it.defined_at = None);
+        self.views.iter_mut().for_each(|it| it.defined_at = None);
+        self.shortcuts.iter_mut().for_each(|it| it.defined_at = None);
+        self.flags.iter_mut().for_each(|it| it.defined_at = None);
         self
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::{Command, Contract, StateScope};
+use super::{Command, Contract, Shortcut, StateScope};
 use crate::{Code, Diagnostic, Grant, Grants, Guidance, Hook, HookName, Location, Manifest, Match, tool_name};
 
 #[derive(Clone, Copy)]
@@ -30,6 +30,7 @@ impl Offer<'_> {
             (contract.settled, Grant::Settled),
             (!contract.file_tools.is_empty(), Grant::Files),
             (!contract.providers.is_empty(), Grant::Provider),
+            (contract.views.len() + contract.shortcuts.len() + contract.flags.len() > 0, Grant::Ui),
             (contract.start, Grant::Start),
             (!self.manifest.rules.is_empty(), Grant::Hook(HookName::Policy)),
         ];
@@ -53,6 +54,9 @@ impl Offer<'_> {
         problems.extend(word_problems("command", contract.commands.iter().map(|it| (&it.name, &it.defined_at))));
         problems.extend(word_problems("prompt section", contract.prompts.iter().map(|it| (&it.name, &it.defined_at))));
         problems.extend(word_problems("provider", contract.providers.iter().map(|it| (&it.name, &it.defined_at))));
+        problems.extend(word_problems("view", contract.views.iter().map(|it| (&it.name, &it.defined_at))));
+        problems.extend(word_problems("flag", contract.flags.iter().map(|it| (&it.name, &it.defined_at))));
+        problems.extend(self.ui_problems());
         problems.extend(self.scope_problems());
         problems
     }
@@ -96,6 +100,9 @@ impl Offer<'_> {
             "hooks": hooks.collect::<Value>(),
             "prompts": contract.prompts.iter().map(|it| it.name.as_str()).collect::<Value>(),
             "providers": contract.providers.iter().map(|it| it.name.as_str()).collect::<Value>(),
+            "views": contract.views.iter().map(|it| it.name.as_str()).collect::<Value>(),
+            "shortcuts": contract.shortcuts.iter().map(Shortcut::name).collect::<Value>(),
+            "flags": contract.flags.iter().map(|it| it.name.as_str()).collect::<Value>(),
             "skills": guidance.skills.iter().map(|it| it.name.as_str()).collect::<Value>(),
             "agents": guidance.specialists.iter().map(|it| it.name.as_str()).collect::<Value>(),
             "templates": guidance.templates.iter().map(|it| it.name.as_str()).collect::<Value>(),

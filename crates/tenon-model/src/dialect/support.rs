@@ -26,6 +26,7 @@ pub enum Contribution {
     Messages,
     Complete,
     Provider,
+    Ui,
 }
 
 /// The texts say what is missing.
@@ -41,7 +42,8 @@ impl Contribution {
         use Contribution::*;
         let offered = [Tools, FileTools, Skills, Templates, Specialists, Sections];
         let rest = [
-            Ask, Approve, Rewrite, Settled, Send, Timers, Commands, Projection, Attention, Messages, Complete, Provider,
+            Ask, Approve, Rewrite, Settled, Send, Timers, Commands, Projection, Attention, Messages, Complete,
+            Provider, Ui,
         ];
         offered.into_iter().chain(HookName::ALL.map(Hook)).chain(rest)
     }
@@ -68,6 +70,7 @@ impl Contribution {
             Self::Messages => (Grant::Messages, true),
             Self::Complete => (Grant::Model, true),
             Self::Provider => (Grant::Provider, true),
+            Self::Ui => (Grant::Ui, true),
         };
         is_defined && grants.allows(&grant)
     }
@@ -95,6 +98,7 @@ impl Dialect {
             (Projection | Attention, _) => Partly("it is not on the agent's screen: see `tenon projection`"),
             (Messages, _) => Partly("it has only the prompts and the final answers"),
             (Complete, _) => No("the agent does not lend its model"),
+            (Ui, _) => No("they belong to `tenon chat`, and flags keep their defaults"),
             (Provider, _) => No("the agent uses its own providers"),
             (Tools | Skills | Templates | Specialists | Sections | Rewrite | Settled | Timers, _) => Yes,
         }
@@ -167,6 +171,7 @@ impl fmt::Display for Contribution {
             Self::Messages => "`ctx.messages`",
             Self::Complete => "`ctx.complete`",
             Self::Provider => "providers",
+            Self::Ui => "views, shortcuts and flags",
         })
     }
 }

@@ -26,6 +26,7 @@ pub enum Grant {
     Prompt,
     Files,
     Provider,
+    Ui,
     Start,
     Hook(HookName),
     Read(RelativePath),
@@ -49,7 +50,7 @@ impl Grant {
     pub const SWITCHES: [Grant; 7] =
         [Self::Model, Self::Messages, Self::Send, Self::Attention, Self::Approve, Self::Rewrite, Self::Unconfined];
     /// The grants that follow from what a package defines.
-    const IMPLIED: [Grant; 11] = [
+    const IMPLIED: [Grant; 12] = [
         Self::Tools,
         Self::Commands,
         Self::State,
@@ -60,6 +61,7 @@ impl Grant {
         Self::Prompt,
         Self::Files,
         Self::Provider,
+        Self::Ui,
         Self::Start,
     ];
     const SCOPED_KINDS: [&str; 7] = ["read", "write", "run", "net", "env", "secret", "call"];
@@ -95,6 +97,7 @@ impl Grant {
             Self::Prompt => "prompt",
             Self::Files => "files",
             Self::Provider => "provider",
+            Self::Ui => "ui",
             Self::Start | Self::Hook(_) => "hook",
             Self::Read(_) => "read",
             Self::Write(_) => "write",

@@ -10,6 +10,8 @@ mod state;
 mod testing;
 mod vigil;
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -21,7 +23,7 @@ pub use testing::{
 };
 pub use vigil::Vigil;
 
-use crate::{Code, Diagnostic, Location};
+use crate::{Code, Diagnostic, FlagValue, Location};
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -122,6 +124,8 @@ pub enum Target {
     Provider(String),
     /// Gives a [`Projection`](crate::Projection), from a snapshot that the host has opened.
     Projection,
+    /// Gives the [`View`](crate::View) with this name, likewise.
+    View(String),
     /// Takes a list of stored rows, and gives a list of [`Entry`].
     Migrate { from: u32, collection: String },
     /// Runs the test at this place in the list, and gives the number of assertions that it made.
@@ -138,6 +142,8 @@ pub struct CallContext {
     pub clock_offset: i64,
     /// Valid by its JSON Schema, with defaults filled in. It is the same in every call to one worker.
     pub config: Value,
+    /// Each of the extension's flags, by its own name for it.
+    pub flags: BTreeMap<String, FlagValue>,
 }
 
 /// What compiling learned of the code.

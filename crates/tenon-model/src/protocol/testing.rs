@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Location;
+use crate::{FlagValue, Location};
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct TestCase {
@@ -53,6 +53,10 @@ pub enum HostRequest {
     },
     /// Gives a [`Projection`](crate::Projection).
     Projection {},
+    /// Gives a [`View`](crate::View).
+    View {
+        name: String,
+    },
     Attention {},
     /// Moves the clock, and then reconciles.
     Advance {
@@ -71,6 +75,7 @@ pub struct HostOptions {
     pub answers: Vec<String>,
     pub context_tokens: Option<u64>,
     pub config: Option<Value>,
+    pub flags: BTreeMap<String, FlagValue>,
     pub deny: Vec<String>,
     pub extensions: Vec<String>,
     pub files: BTreeMap<String, String>,

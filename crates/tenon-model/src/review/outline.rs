@@ -41,6 +41,9 @@ pub enum PartKind {
     Rule,
     Hook,
     Provider,
+    View,
+    Shortcut,
+    Flag,
     Config,
     State,
 }
@@ -68,7 +71,7 @@ impl Offer<'_> {
             add(PartKind::Tool, &tool.name, &tool.description, lines(&text));
         }
         for it in &contract.commands {
-            let text = json!({ "scope": it.scope, "input": it.input, "output": it.output });
+            let text = json!({ "scope": it.scope, "opens": it.opens, "input": it.input, "output": it.output });
             add(PartKind::Command, &it.name, &it.description, lines(&text));
         }
         guidance.templates.iter().for_each(|it| add(PartKind::Template, &it.name, &it.description, it.body.clone()));
@@ -89,6 +92,11 @@ impl Offer<'_> {
             add(PartKind::Hook, &format!("{hook}{}{program}", selection(matcher)), "", String::new());
         }
         contract.providers.iter().for_each(|it| add(PartKind::Provider, &it.name, "", it.models.join("\n")));
+        contract.views.iter().for_each(|it| add(PartKind::View, &it.name, "", String::new()));
+        contract.shortcuts.iter().for_each(|it| add(PartKind::Shortcut, &it.name(), &it.command, String::new()));
+        for it in &contract.flags {
+            add(PartKind::Flag, &it.name, &it.description, lines(&json!({ "default": it.default })));
+        }
         contract.config.iter().for_each(|schema| add(PartKind::Config, "", "", lines(schema)));
         contract.state.iter().for_each(|state| add(PartKind::State, "", "", lines(&json!(state))));
         let (description, non_goals) = (manifest.description.clone(), manifest.non_goals.clone());
@@ -108,6 +116,9 @@ impl fmt::Display for PartKind {
             Self::Rule => "rule",
             Self::Hook => "hook",
             Self::Provider => "provider",
+            Self::View => "view",
+            Self::Shortcut => "shortcut",
+            Self::Flag => "flag",
             Self::Config => "configuration",
             Self::State => "state",
         })

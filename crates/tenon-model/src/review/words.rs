@@ -47,6 +47,7 @@ fn meaning(grant: &Grant, terms: &BTreeSet<String>) -> String {
         Grant::Prompt => "add instructions, skills or specialists for the model".to_owned(),
         Grant::Files => "take the place of the agent's own file tools".to_owned(),
         Grant::Provider => "supply a model, which sees all of a conversation that you choose it for".to_owned(),
+        Grant::Ui => "add views, shortcuts and flags to Tenon's own agent".to_owned(),
         Grant::Hook(hook) => hook_in_words(*hook).to_owned(),
         Grant::Start => "run code when it starts and ends".to_owned(),
         Grant::Read(path) => format!("read {}", place(path)),

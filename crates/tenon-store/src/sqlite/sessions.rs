@@ -201,6 +201,18 @@ impl Link {
         self.all(sql, [], |row| row.get(0))
     }
 
+    pub(crate) fn recent_sessions(&mut self, limit: usize) -> Result<Vec<(String, Option<String>)>> {
+        let sql = "SELECT id, (SELECT substr(text, 1, 200) FROM prompts WHERE number = earliest) FROM sessions
+                   LEFT JOIN (SELECT session, min(number) AS earliest, max(number) AS latest FROM prompts GROUP BY session)
+                   ON session = sessions.number ORDER BY latest DESC NULLS LAST, sessions.number DESC LIMIT ?1";
+        self.all(sql, [clamp(limit)], |row| row.try_into())
+    }
+
+    pub(crate) fn recent_prompts(&mut self, request_prefix: &str, limit: usize) -> Result<Vec<String>> {
+        let sql = "SELECT text FROM prompts WHERE substr(request_id, 1, length(?1)) = ?1 ORDER BY number DESC LIMIT ?2";
+        self.all(sql, (request_prefix, clamp(limit)), |row| row.get(0))
+    }
+
     pub(crate) fn settled_head(&mut self) -> Result<u64> {
         let sql = "SELECT settled FROM runs WHERE settled NOT NULL ORDER BY settled DESC LIMIT 1";
         Ok(self.one(sql, [], |row| row.get(0))?.unwrap_or(0))

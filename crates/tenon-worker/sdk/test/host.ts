@@ -10,6 +10,7 @@ import { toolResult, type ToolReply } from "../results.ts";
 const OPTIONS = [
   "script",
   "config",
+  "flags",
   "deny",
   "extensions",
   "files",
@@ -72,6 +73,7 @@ function newSession(host: number, session: string): TestSession {
     settle: () => ask({ settle: {} }),
     hook: async (name, event = {}) => (await ask<Json>({ hook: { name: text("the hook", name), event } })) ?? undefined,
     projection: () => ask({ projection: {} }),
+    view: async (name) => ask({ view: { name: text("the name of a view", name) } }),
     attention: () => ask({ attention: {} }),
   };
 }
@@ -90,6 +92,7 @@ function hostOptions(given: unknown, bodies: Uint8Array[]): object {
   const { deny, extensions, files, setup, programs, env, http, ...rest } = options("memoryHost", given, OPTIONS);
   return {
     config: rest.config,
+    flags: table("flags", rest.flags, (what, value) => (typeof value === "boolean" ? value : text(what, value))),
     approve: rest.approve,
     script: optional("`script`", rest.script, list),
     answers: optional("`answers`", rest.answers, texts),

@@ -125,7 +125,8 @@ fn describe(listed: &Listed) -> Value {
     let mut grants = Grants::among(terms);
     grants.sort();
     let names = |kind, grant: &str| -> Vec<String> {
-        let prefix = if kind == PartKind::Provider { "" } else { request.prefix.as_str() };
+        let is_bare = matches!(kind, PartKind::Provider | PartKind::View | PartKind::Shortcut);
+        let prefix = if is_bare { "" } else { request.prefix.as_str() };
         outline.names(kind).filter(|_| terms.contains(grant)).map(|name| format!("{prefix}{name}")).collect()
     };
     let hooks = grants.iter().filter_map(|grant| match grant {
@@ -150,9 +151,9 @@ fn describe(listed: &Listed) -> Value {
         "skills": names(PartKind::Skill, "prompt"),
         "hooks": hooks.collect::<Value>(),
         "servers": [],
-        "views": [],
-        "shortcuts": [],
-        "flags": [],
+        "views": names(PartKind::View, "ui"),
+        "shortcuts": names(PartKind::Shortcut, "ui"),
+        "flags": names(PartKind::Flag, "ui"),
         "providers": names(PartKind::Provider, "provider"),
     })
 }
