@@ -67,7 +67,7 @@ fn help(world: &World, command: &[&str]) -> String {
     section
 }
 
-fn assert_generated(page: &str, current: &str) {
+pub(crate) fn assert_generated(page: &str, current: &str) {
     let path = repository().join(page);
     let text = fs::read_to_string(&path).unwrap();
     let (written, generated) = text.split_once(GENERATED).unwrap_or_else(|| panic!("{page} lacks {GENERATED}"));

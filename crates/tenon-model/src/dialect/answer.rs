@@ -6,6 +6,9 @@ use super::{Contribution, Dialect, Event, Moment, Support};
 use crate::text::for_terminal;
 use crate::{KnownMessage, Role, Verdict};
 
+/// Claude Code puts more context than this in a file, and shows the model its start. It counts as JavaScript does.
+const CLAUDE_CONTEXT_UNITS: usize = 10_000;
+
 impl Event {
     /// What to print, if anything. `notices` are for the user.
     ///
@@ -14,6 +17,12 @@ impl Event {
         self.deny_what_cannot_be_done(&mut verdict);
         for part in self.take_what_cannot_be_done(&mut verdict) {
             notices.push(format!("{} gives a hook no way to {part}, so that was not done", self.dialect.title()));
+        }
+        let is_long = |context: &String| context.encode_utf16().count() > CLAUDE_CONTEXT_UNITS;
+        if self.dialect == Dialect::Claude && verdict.context.as_ref().is_some_and(is_long) {
+            notices.push(format!(
+                "Extensions gave over {CLAUDE_CONTEXT_UNITS} characters of context, so the model gets only their start, and a file with the rest"
+            ));
         }
         // A denial without a reason is no denial to Codex.
         for reason in [&mut verdict.deny, &mut verdict.block].into_iter().flatten().filter(|it| it.trim().is_empty()) {

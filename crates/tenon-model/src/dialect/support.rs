@@ -89,7 +89,7 @@ impl Dialect {
             (Specialists, Opencode) => Partly("a list of tools does not take away those of other MCP servers"),
             (Ask, Claude) => Yes,
             (Ask, Pi) => Partly("without a terminal it is a denial"),
-            (Ask, _) => No("it is a denial, but for an extension's tool where the agent takes MCP's questions"),
+            (Ask, _) => No("it is a denial, except about an extension's tool in an agent that shows MCP's forms"),
             (Approve, Claude | Pi) => Yes,
             (Approve, _) => No("the agent asks as it would without it"),
             (Rewrite, Gemini) => Partly("taking a key out of the input is a denial"),

@@ -24,6 +24,17 @@ enum Shape {
 /// The agent's name for a tool, what it does, and the name of the like tool of Tenon's own agent.
 type Row = (&'static str, Shape, &'static str);
 
+impl Shape {
+    fn kind(self) -> Kind {
+        match self {
+            Self::Shell => Kind::Shell,
+            Self::Read(_) | Self::Search(_) => Kind::Read,
+            Self::Write(..) | Self::Patch(_) => Kind::Write,
+            Self::Fetch | Self::FetchByPrompt => Kind::Fetch,
+        }
+    }
+}
+
 impl Dialect {
     fn tools(self) -> &'static [Row] {
         use Shape::*;
@@ -85,6 +96,11 @@ impl Dialect {
         self.tools().iter().filter(move |(own, _, like)| name == *own || name == *like).map(|(own, ..)| *own)
     }
 
+    /// The agent's own tools of this kind.
+    pub fn tools_of(self, kind: Kind) -> impl Iterator<Item = &'static str> {
+        self.tools().iter().filter(move |(_, shape, _)| shape.kind() == kind).map(|(own, ..)| *own)
+    }
+
     /// What the agent calls an extension's tool.
     pub fn served_name(self, tool: &str) -> String {
         match self {
@@ -103,23 +119,24 @@ impl Dialect {
             Value::Array(list) => paths(list.iter().map(Value::as_str).collect()),
             one => paths(one.as_str().map(|path| vec![path])),
         };
-        let of = |kind| Action { kind, ..Action::default() };
-        let action = match self.tools().iter().find(|(known, ..)| *known == name).map(|(_, shape, _)| *shape) {
-            None => of(Kind::Other),
-            Some(Shape::Shell) => Action { command: text("command"), ..of(Kind::Shell) },
-            Some(Shape::Read(path)) => Action { paths: named(path), ..of(Kind::Read) },
-            Some(Shape::Search(path)) => Action { paths: named(path).or(paths(Some(vec!["."]))), ..of(Kind::Read) },
+        let shape = self.tools().iter().find(|(known, ..)| *known == name).map(|(_, shape, _)| *shape);
+        let bare = Action { kind: shape.map_or(Kind::Other, Shape::kind), ..Action::default() };
+        let action = match shape {
+            None => bare,
+            Some(Shape::Shell) => Action { command: text("command"), ..bare },
+            Some(Shape::Read(path)) => Action { paths: named(path), ..bare },
+            Some(Shape::Search(path)) => Action { paths: named(path).or(paths(Some(vec!["."]))), ..bare },
             Some(Shape::Write(path, content)) => {
                 let parts = items(&input["edits"]).iter().chain([&input]).filter_map(|it| it[content].as_str());
                 let content = parts.map(str::to_owned).reduce(|all, part| all + "\n" + &part);
-                Action { paths: named(path), content, ..of(Kind::Write) }
+                Action { paths: named(path), content, ..bare }
             }
             Some(Shape::Patch(field)) => {
                 let patch = input[field].as_str().unwrap_or_default();
-                Action { paths: paths(patch::paths(patch)), content: Some(patch::added(patch)), ..of(Kind::Write) }
+                Action { paths: paths(patch::paths(patch)), content: Some(patch::added(patch)), ..bare }
             }
-            Some(Shape::Fetch) => Action { url: text("url"), ..of(Kind::Fetch) },
-            Some(Shape::FetchByPrompt) => Action { url: only_url(&input), ..of(Kind::Fetch) },
+            Some(Shape::Fetch) => Action { url: text("url"), ..bare },
+            Some(Shape::FetchByPrompt) => Action { url: only_url(&input), ..bare },
         };
         Action { name: name.to_owned(), input, ..action }
     }

@@ -4,6 +4,7 @@ mod claude;
 mod connecting;
 mod failing;
 mod following;
+mod manual;
 mod real;
 mod sessions;
 

@@ -35,6 +35,23 @@ fn a_tool_sees_the_session_of_the_hook_before_it_and_is_judged_once() {
 }
 
 #[test]
+fn a_tool_with_a_condition_is_always_listed_and_its_call_s_session_decides() {
+    let world = World::new();
+    let picky = world.extension("picky").tool_with("lit", "when: (db) => db.session === 'lit'", "return 'it ran';");
+    world.tenon(["add", &picky.write().folder, "--yes"]).ok();
+    assert!(world.tenon(["mcp"]).connect().tool_names().is_empty());
+    let mut server = world.tenon(["mcp", "--agent", "claude"]).connect();
+    assert_eq!(server.tool_names(), ["lit"]);
+    let mut call = |session: &str| {
+        let call = json!({ "session_id": session, "tool_name": "mcp__tenon__lit", "tool_input": {} });
+        hook(&world, "claude", "PreToolUse", call).ok();
+        server.call("lit", json!({}))
+    };
+    assert_eq!(call("lit").ok(), "it ran");
+    assert_contains(call("dark").fails("unknown-tool"), "not on offer in this session");
+}
+
+#[test]
 fn sections_are_given_when_they_change_or_have_been_summarised_away() {
     let world = World::new();
     install(&world, ["probe"]);

@@ -99,7 +99,7 @@ fn every_contribution_works(agent: &Agent) {
     }
     is_in(&requests[1], "notes=1");
     is_in(&requests.concat(), "SPECIALIST-MARK");
-    is_in(&requests[requests.len() - 2], "PERSONA-MARK");
+    is_in(last, "CHECKED-MARK");
     assert_eq!(requests[calls].matches("SECTION-MARK").count(), 2, "sections are sent only when they change");
     let reasons = ["Not that command.", "Is that wise?", "The guard is out of order.", "Not that file.", "is withheld"];
     for mark in
@@ -127,9 +127,9 @@ fn every_contribution_works(agent: &Agent) {
     let session = session_in(first);
     assert!(session != "default" && heard.iter().all(|it| it.session == session), "{account}");
     let count = |what: &str| heard.iter().filter(|it| it.what == what).count();
-    let settled = format!("settled completed {calls}");
-    for once in
-        ["session_start true", "policy", "note first", "timer", &settled, "settled completed 2", "session_end 4"]
+    let calls_for_the_goal = if agent.dialect == Dialect::Codex { 3 } else { 2 };
+    let [settled, continued] = [calls, calls_for_the_goal].map(|calls| format!("settled completed {calls}"));
+    for once in ["session_start true", "policy", "note first", "timer", &settled, &continued, "session_end 4"]
     {
         assert_eq!(count(once), 1, "{once}:\n{account}");
     }
@@ -140,16 +140,23 @@ fn every_contribution_works(agent: &Agent) {
     no_process_stays();
 }
 
-/// The calls by which the model has the specialist do a task, and what that says.
+/// The calls by which the model has the specialist do a task.
 fn delegation(dialect: Dialect) -> Vec<Step> {
-    let call = match dialect {
-        Dialect::Gemini => Call("invoke_agent", json!({ "agent_name": "checker", "prompt": "Check." })),
+    match dialect {
+        Dialect::Codex => vec![
+            Search("spawn_agent wait_agent"),
+            Call("multi_agent_v1__spawn_agent", json!({ "agent_type": "checker", "message": "Check." })),
+            Reading(|request| {
+                let id = request.rsplit_once(r#"agent_id\":\""#).and_then(|(_, rest)| rest.split('\\').next());
+                Call("multi_agent_v1__wait_agent", json!({ "targets": [id] }))
+            }),
+        ],
+        Dialect::Gemini => vec![Call("invoke_agent", json!({ "agent_name": "checker", "prompt": "Check." }))],
         Dialect::Opencode => {
-            Call("task", json!({ "subagent_type": "checker", "description": "Check", "prompt": "Check." }))
+            vec![Call("task", json!({ "subagent_type": "checker", "description": "Check", "prompt": "Check." }))]
         }
-        _ => Call("delegate", json!({ "specialist": "checker", "task": "Check." })),
-    };
-    vec![call, Say("Checked.")]
+        _ => vec![Call("delegate", json!({ "specialist": "checker", "task": "Check." }))],
+    }
 }
 
 fn a_prompt_is_blocked_through_either_connection(agent: &Agent) {

@@ -18,6 +18,10 @@ pub(super) enum Step {
     Served(&'static str, Value),
     /// One of the agent's own.
     Call(&'static str, Value),
+    /// Codex keeps some tools from the model until it has searched for them.
+    Search(&'static str),
+    /// Makes the step from the request.
+    Reading(fn(&str) -> Step),
     /// Is shown the request, and leaves the reply to the next step.
     Meanwhile(Box<dyn FnOnce(&str) + Send>),
 }
@@ -31,6 +35,7 @@ pub(super) struct Model {
 enum Reply {
     Text(&'static str),
     Call(String, Value),
+    Search(&'static str),
 }
 
 impl Model {
@@ -44,8 +49,14 @@ impl Model {
             seen.lock().unwrap().push(request.body.clone());
             let id = format!("call_{}", seen.lock().unwrap().len());
             let reply = loop {
+                // A specialist may work beside the agent that it works for, so it has no place in the script.
+                if request.body.contains("PERSONA-MARK") {
+                    break Reply::Text("CHECKED-MARK");
+                }
                 let step = steps.lock().unwrap().pop_front();
                 match step.unwrap_or(Step::Say("The script is over.")) {
+                    Step::Reading(make) => steps.lock().unwrap().push_front(make(&request.body)),
+                    Step::Search(query) => break Reply::Search(query),
                     Step::Meanwhile(act) => act(&request.body),
                     Step::Say(text) => break Reply::Text(text),
                     Step::Shell(command) => break shell(dialect, command),
@@ -106,6 +117,9 @@ fn as_responses(reply: Reply, id: &str) -> Vec<Value> {
         Reply::Text(text) => {
             json!({ "type": "message", "role": "assistant", "content": [{ "type": "output_text", "text": text }] })
         }
+        Reply::Search(query) => {
+            json!({ "type": "tool_search_call", "call_id": id, "execution": "client", "arguments": { "query": query } })
+        }
         Reply::Call(name, Value::String(input)) => {
             json!({ "type": "custom_tool_call", "call_id": id, "name": name, "input": input })
         }
@@ -127,6 +141,7 @@ fn as_gemini(reply: Reply) -> Vec<Value> {
     let part = match reply {
         Reply::Text(text) => json!({ "text": text }),
         Reply::Call(name, input) => json!({ "functionCall": { "name": name, "args": input } }),
+        Reply::Search(_) => unreachable!("only Codex searches"),
     };
     vec![json!({
         "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }],
@@ -137,6 +152,7 @@ fn as_gemini(reply: Reply) -> Vec<Value> {
 fn as_chat_completions(reply: Reply, id: &str) -> Vec<Value> {
     let (delta, reason) = match reply {
         Reply::Text(text) => (json!({ "role": "assistant", "content": text }), "stop"),
+        Reply::Search(_) => unreachable!("only Codex searches"),
         Reply::Call(name, input) => {
             let function = json!({ "name": name, "arguments": input.to_string() });
             (
