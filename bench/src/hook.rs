@@ -33,7 +33,7 @@ pub(crate) fn measure(options: &Options) -> Result<Vec<Row>> {
         for ((_, _, tool, input, reason), times) in cases.iter().zip(&mut ours) {
             let event =
                 json!({ "session_id": "s", "hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": input });
-            let (time, answer) = run(&mut subject.command(&["hook", "claude"], nothing), &event)?;
+            let (time, answer) = run(&mut subject.bare_command(&["hook", "claude"]), &event)?;
             let given = answer["hookSpecificOutput"]["permissionDecisionReason"].as_str();
             let wanted = reason.map(|reason| format!("bench.guard denies {tool}: Refused: {reason}"));
             expect("the hook's denial", (given, answer.is_null()), (wanted.as_deref(), reason.is_none()))?;

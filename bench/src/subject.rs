@@ -38,11 +38,17 @@ impl Subject {
     }
 
     pub(crate) fn command(&self, words: &[&str], extensions: &[impl AsRef<Path>]) -> Command {
-        let mut command = Command::new(&self.binary);
-        command.args(words).arg("--yes").current_dir(self.path("workspace")).env("TENON_HOME", self.path("home"));
+        let mut command = self.bare_command(words);
+        command.arg("--yes");
         for extension in extensions {
             command.arg("--with").arg(extension.as_ref());
         }
+        command
+    }
+
+    pub(crate) fn bare_command(&self, words: &[&str]) -> Command {
+        let mut command = Command::new(&self.binary);
+        command.args(words).current_dir(self.path("workspace")).env("TENON_HOME", self.path("home"));
         command
     }
 

@@ -20,6 +20,7 @@ export interface Message {
 export interface Verdict {
   deny?: string;
   ask?: string;
+  allow?: boolean;
   input?: Record<string, unknown>;
   block?: string;
   stop?: string;

@@ -11,6 +11,15 @@ interface Turn {
   text: string;
 }
 
+/** The event of opencode's question to the user, which its types for plugins lack. */
+interface Asked {
+  type: string;
+  properties: { id: string; sessionID: string; tool?: { callID: string } };
+}
+
+/** `opencode run` takes its tools down as soon as a turn ends, and waits for no plugin first. */
+const IS_ONE_TURN = process.argv.includes("run") && !process.argv.includes("--mini");
+
 export const Tenon: Plugin = async (plugin) => {
   if (speakers().has(plugin.client)) return {};
   speakers().set(plugin.client, plugin);
@@ -19,6 +28,7 @@ export const Tenon: Plugin = async (plugin) => {
   const started = new Set<string>();
   const turns = new Map<string, Turn>();
   const summarising = new Set<string>();
+  const approved = new Set<string>();
   const ending = new Set<Promise<void>>();
   let servers: string[] = [];
 
@@ -36,7 +46,8 @@ export const Tenon: Plugin = async (plugin) => {
     const whose = { session_id: root, agent_id: root === id ? undefined : id };
     const verdict = await hook("opencode", directory, name, { ...whose, ...event });
     const message = verdict.systemMessage;
-    if (message) client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {});
+    if (message && IS_ONE_TURN) console.error(message);
+    else if (message) client.tui.showToast({ body: { message, variant: "warning" } }).catch(() => {});
     return verdict;
   }
 
@@ -49,7 +60,8 @@ export const Tenon: Plugin = async (plugin) => {
   async function endTurn(id: string, { prompt, reply, text }: Turn): Promise<void> {
     const error = reply?.error?.name;
     const name = error === "MessageAbortedError" ? "Interrupt" : error || !reply ? "StopFailure" : "Stop";
-    const { feedback } = await ask(name, id, { last_assistant_message: text, error, usage: usageOf(reply) });
+    const end = { last_assistant_message: text, error, usage: usageOf(reply), is_last_turn: IS_ONE_TURN };
+    const { feedback } = await ask(name, id, end);
     if (!feedback) return;
     const body = { agent: prompt.agent, model: prompt.model, parts: [{ type: "text" as const, text: feedback }] };
     await client.session.prompt({ path: { id }, body });
@@ -107,12 +119,16 @@ export const Tenon: Plugin = async (plugin) => {
     },
 
     async "tool.execute.before"({ tool, sessionID, callID }, { args }) {
-      const { deny, input } = await ask("PreToolUse", sessionID, call(tool, callID, args));
+      const { deny, allow, input } = await ask("PreToolUse", sessionID, call(tool, callID, args));
       if (deny !== undefined) throw new Error(deny);
       if (input) replaceFields(args, input);
+      // Some providers use an id again.
+      if (allow) approved.add(`${sessionID} ${callID}`);
+      else approved.delete(`${sessionID} ${callID}`);
     },
 
     async "tool.execute.after"({ tool, sessionID, callID, args }, output) {
+      approved.delete(`${sessionID} ${callID}`);
       // An MCP server's result comes as the server gave it.
       const result = output as { output?: string; content?: { type: string; text?: string }[]; attachments?: unknown };
       const tool_response = { content: result.content ?? result.output };
@@ -126,6 +142,11 @@ export const Tenon: Plugin = async (plugin) => {
     },
 
     async event({ event }) {
+      const { type, properties: asked } = event as Asked;
+      if (type === "permission.asked" && approved.has(`${asked.sessionID} ${asked.tool?.callID}`)) {
+        const path = { id: asked.sessionID, permissionID: asked.id };
+        await client.postSessionIdPermissionsPermissionId({ path, body: { response: "once" } }).catch(() => {});
+      }
       if (event.type === "message.updated" && event.properties.info.role === "assistant") {
         const turn = turns.get(event.properties.info.sessionID);
         if (turn) turn.reply = event.properties.info;

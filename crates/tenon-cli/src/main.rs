@@ -18,11 +18,14 @@ use std::process::ExitCode;
 use tenon_host::Workers;
 use tenon_model::{Code, Diagnostic};
 
-use crate::arguments::{Command, Running};
+use crate::arguments::{Command, Hook, Running};
 use crate::output::{Output, Reply};
 
 fn main() -> ExitCode {
     tenon_host::serve_if_worker();
+    if let Some(hook) = Hook::plain() {
+        return commands::hook::main(&hook);
+    }
     let arguments = match flags::parse_arguments() {
         Ok(arguments) => arguments,
         Err(error) => return bad_usage(&error),

@@ -23,6 +23,12 @@ pub(super) async fn before(host: &Host, hearing: &Hearing, caller: &Caller) -> R
     })
 }
 
+/// Codex takes a guard's consent only when it is about to ask. Any other verdict leaves the question to the user.
+pub(super) async fn approval(host: &Host, hearing: &Hearing, caller: &Caller) -> Result<Verdict, Diagnostic> {
+    let Verdict { allow, input, .. } = before(host, hearing, caller).await?;
+    Ok(Verdict { allow: allow.filter(|_| input.is_none()), ..Verdict::default() })
+}
+
 pub(super) async fn after(host: &Host, hearing: &Hearing, caller: &Caller) -> Verdict {
     let event = &hearing.event;
     let mut verdict = Verdict::default();

@@ -52,11 +52,15 @@ impl Hearing {
         use HookName::*;
         let (hooks, others): (&[HookName], &[Grant]) = match self.event.moment {
             // `tenon mcp` judges those.
-            Moment::BeforeTool if self.event.served_tool().is_some() => (&[], &[]),
+            Moment::BeforeTool | Moment::Permission if self.event.served_tool().is_some() => (&[], &[]),
             Moment::BeforeTool => (&[Policy], &[]),
+            Moment::Permission => (&[], &[Grant::Approve]),
             Moment::AfterTool | Moment::ToolFailed => (&[ToolResult], &[Grant::Prompt]),
             Moment::SystemPrompt => (&[SystemPrompt], &[]),
-            Moment::Request => (&[Budget, PreStep, Response, StepComplete], &[Grant::Prompt]),
+            Moment::Request => (
+                &[Budget, PreStep, Response, StepComplete],
+                &[Grant::Prompt, Grant::Settled, Grant::Send, Grant::Messages],
+            ),
             Moment::Response => (&[Budget, Response, StepComplete], &[]),
             _ => (
                 &[SessionStart, UserPrompt, Budget, PreStep, Response, StepComplete, Solver, SessionEnd],
@@ -84,6 +88,7 @@ impl Hearing {
         let (event, caller) = (&self.event, &Caller::new(self.event.session()));
         match event.moment {
             Moment::BeforeTool => return calls::before(host, self, caller).await,
+            Moment::Permission => return calls::approval(host, self, caller).await,
             Moment::AfterTool | Moment::ToolFailed => return Ok(calls::after(host, self, caller).await),
             Moment::SystemPrompt => {
                 return host.fire(HookName::SystemPrompt, json!({ "text": event.text() }), caller).await;

@@ -32,6 +32,10 @@ pub(super) struct Noted {
     pub(super) messages: usize,
     /// The digest of what the agent was sent back to work with, which some agents then announce as a prompt.
     pub(super) continuation: Option<String>,
+    /// The context from the session's start, while it waits for the first prompt.
+    pub(super) opening: Option<String>,
+    /// The length and digest of the answer that the agent was sent back to work from.
+    pub(super) answered: Option<(usize, String)>,
     /// The digest of the last event, and whether the user's own settings led here.
     heard: Option<(String, bool)>,
     pub(super) run: Tally,

@@ -3,7 +3,8 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use serde_json::json;
-use tenon_model::{Diagnostic, HookName, Usage, Verdict};
+use tenon_model::dialect::Dialect;
+use tenon_model::{Diagnostic, HookName, Outcome, Usage, Verdict};
 
 use super::Visit;
 
@@ -16,8 +17,14 @@ impl Visit<'_> {
             self.notes.sections = None;
         }
         if let Some(reason) = self.spent_budget().await? {
-            self.notes.run.stopped = Some(format!("the run was stopped: {reason}"));
-            return Ok(Verdict { stop: self.notes.run.stopped.clone(), ..Verdict::default() });
+            let reason = format!("the run was stopped: {reason}");
+            // Gemini CLI does not tell of the end of a turn that a hook has stopped.
+            if self.event.dialect == Dialect::Gemini {
+                let settled = self.settle(Outcome::Failed, &reason).await;
+                settled.map(drop).unwrap_or_else(|problem| self.host.report(problem));
+            }
+            self.notes.run.stopped = Some(reason.clone());
+            return Ok(Verdict { stop: Some(reason), ..Verdict::default() });
         }
         self.notes.run.steps += 1;
         self.notes.run.step = Some((now(), Usage::default()));

@@ -74,7 +74,7 @@ impl Server {
     }
 
     pub(super) fn list_prompts(&self, host: &Host) -> Vec<Prompt> {
-        self.changes.prompts.note(prompts::list(host))
+        self.changes.prompts.note(prompts::list(self, host))
     }
 
     pub(super) fn list_resources(&self, host: &Host) -> Vec<Resource> {

@@ -15,6 +15,9 @@ pub struct McpOptions {
     pub session: String,
     /// With one, a list of tools belongs to no one session. It then has every tool, and `when` is asked at the call.
     pub session_of: Option<SessionOf>,
+    /// Whether templates and skills are among the prompts. A connected agent has them as files, and Gemini CLI takes a
+    /// name from both if it comes twice.
+    pub lists_guidance: bool,
     /// Answers every approval question but a guard's.
     pub yes: bool,
     /// Is told of each line that makes no sense.

@@ -32,14 +32,15 @@ enum Source<'a> {
     Command(&'a Command),
 }
 
-pub(super) fn list(host: &Host) -> Vec<Prompt> {
+pub(super) fn list(server: &Server, host: &Host) -> Vec<Prompt> {
     let free_text = |about: &str| vec![PromptArgument::new(ARGUMENTS).with_description(about).with_required(false)];
     let describe = |Entry { name, source, .. }| match source {
         Source::Template(it) => Prompt::new(name, Some(&it.description), Some(free_text("What to fill in."))),
         Source::Skill(it) => Prompt::new(name, Some(&it.description), Some(free_text("The task to use it for."))),
         Source::Command(it) => Prompt::new(name, Some(&it.description), Some(commands::arguments(it))),
     };
-    entries(host).into_iter().map(describe).collect()
+    let is_listed = |entry: &Entry| server.options.lists_guidance || matches!(entry.source, Source::Command(_));
+    entries(host).into_iter().filter(is_listed).map(describe).collect()
 }
 
 pub(super) async fn get(

@@ -29,6 +29,16 @@ pub(crate) struct Hook {
     pub(crate) user: bool,
 }
 
+impl Hook {
+    /// Reads `tenon hook AGENT`, which runs before every tool call, without building the parser for all other commands.
+    pub(crate) fn plain() -> Option<Self> {
+        let words: Vec<_> = std::env::args_os().skip(1).collect();
+        let [command, agent] = words.as_slice() else { return None };
+        let agent = Agent::from_str(agent.to_str().filter(|_| command == "hook")?, false).ok()?;
+        Some(Self { agent, deadline: None, user: false })
+    }
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub(crate) enum Agent {
     Claude,

@@ -15,6 +15,7 @@ pub(super) async fn run(mcp: &Mcp, live: &LiveHost, environment: &BTreeMap<Strin
     let options = McpOptions {
         session: mcp.session.id.clone(),
         session_of: mcp.agent.map(|_| hook::session_of(live.latest().home().clone())),
+        lists_guidance: mcp.agent.is_none(),
         yes,
         report: output::report,
         log: output::log,

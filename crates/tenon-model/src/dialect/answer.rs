@@ -87,6 +87,9 @@ impl Event {
         if let Some(reason) = block.or(feedback).or_else(|| followed(text.as_deref().filter(|_| is_codex)?, &context)) {
             return json!({ "decision": "block", "reason": reason });
         }
+        if self.moment == Moment::Permission {
+            return self.specific([("decision", allow.map(|_| json!({ "behavior": "allow" })))]);
+        }
         // To Codex, "allow" only says that there is new input. To Claude Code it means that the user is not asked.
         let allows = if is_codex { input.is_some() } else { allow.is_some() };
         let decision = deny.as_ref().map(|_| "deny").or(ask.as_ref().map(|_| "ask")).or(allows.then_some("allow"));

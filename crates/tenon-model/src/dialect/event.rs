@@ -84,6 +84,11 @@ impl Event {
         self.field("agent_id").is_some()
     }
 
+    /// Whether the agent leaves when this turn ends, whatever it is told.
+    pub fn is_last_turn(&self) -> bool {
+        self.fields["is_last_turn"] == true
+    }
+
     /// At a session's start: `startup`, `resume`, `fork`, `clear` or `compact`.
     pub fn source(&self) -> &str {
         self.field("source").unwrap_or("startup")

@@ -12,6 +12,8 @@ pub enum Moment {
     /// After its reply, or a piece of that.
     Response,
     BeforeTool,
+    /// The guards have let a call pass, and the agent is about to ask the user.
+    Permission,
     AfterTool,
     /// In place of [`Self::AfterTool`], in an agent that tells the two apart.
     ToolFailed,
@@ -29,7 +31,7 @@ impl Moment {
     }
 
     pub fn is_about_a_call(self) -> bool {
-        matches!(self, Self::BeforeTool | Self::AfterTool | Self::ToolFailed)
+        matches!(self, Self::BeforeTool | Self::Permission | Self::AfterTool | Self::ToolFailed)
     }
 }
 
@@ -52,6 +54,7 @@ impl Dialect {
                 ("SessionStart", SessionStart),
                 ("UserPromptSubmit", Prompt),
                 ("PreToolUse", BeforeTool),
+                ("PermissionRequest", Permission),
                 ("PostToolUse", AfterTool),
                 ("Stop", Stop),
                 ("Interrupt", Interrupt),

@@ -90,9 +90,16 @@ impl Dialect {
             (Ask, Claude) => Yes,
             (Ask, Pi) => Partly("without a terminal it is a denial"),
             (Ask, _) => No("it is a denial, except about an extension's tool in an agent that shows MCP's forms"),
-            (Approve, Claude | Pi) => Yes,
-            (Approve, _) => No("the agent asks as it would without it"),
+            (Approve, Pi) => Yes,
+            (Approve, Claude | Codex) => Partly("the agent still asks about an extension's tool"),
+            (Approve, Opencode) => {
+                Partly("the agent still asks about an extension's tool, and `opencode run` may refuse first")
+            }
+            (Approve, Gemini) => No("the agent asks as it would without it"),
             (Rewrite, Gemini) => Partly("taking a key out of the input is a denial"),
+            (Send, Opencode) => {
+                Partly("a prompt for an idle session waits for the end of its next turn, and `opencode run` takes none")
+            }
             (Send, _) => Partly("a prompt for an idle session waits for the end of its next turn"),
             (Commands, _) => Partly("one that is no tool is run with `tenon command`"),
             (Projection | Attention, _) => Partly("it is not on the agent's screen: see `tenon projection`"),
@@ -141,6 +148,7 @@ impl Dialect {
             (PreStep, Opencode) => Partly("it sees and changes only the messages"),
             (PreStep, Pi) => Partly("it cannot reply in the model's place"),
             (Response, Gemini | Opencode) => Partly("it sees and changes each piece of text, and no tool call"),
+            (Solver, Opencode) => Partly("`opencode run` ends with its first answer, and only shows the feedback"),
             (ToolResult, Claude) => Partly("it cannot replace or withhold a failure, or a result that holds no text"),
             (ToolResult, Codex | Opencode) => Partly("it does not hear of a tool that could not run"),
             _ => Yes,

@@ -28,7 +28,14 @@ impl Glob {
     }
 
     pub(super) fn matches(&self, text: &str) -> bool {
-        self.compiled.get_or_init(|| self.parsed.compile_matcher()).is_match(text)
+        self.may_match(text) && self.compiled.get_or_init(|| self.parsed.compile_matcher()).is_match(text)
+    }
+
+    /// Most texts lack one of the glob's plain words. A hook is a new process each time, and is spared the compiling.
+    fn may_match(&self, text: &str) -> bool {
+        let plain = self.parsed.glob().split(['[', '{', '\\']).next().unwrap_or_default().to_ascii_lowercase();
+        let text = text.to_ascii_lowercase();
+        plain.split(['*', '?', '/']).all(|word| text.contains(word))
     }
 
     fn build(glob: &str, builder: &mut GlobBuilder<'_>) -> Result<Self, Diagnostic> {

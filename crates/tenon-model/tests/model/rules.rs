@@ -79,6 +79,7 @@ fn a_path_is_denied_at_any_depth_and_with_all_below_it() {
     let cases: &[(&str, &[&str], &[&str])] = &[
         (".env", &[".env", "a/b/.env", "./x/../.ENV", "/home/u/.env", "../.env"], &[".envrc", "a.env"]),
         ("*.{pem,key}", &["a.pem", "a/.b.key"], &["a.pem.md"]),
+        ("k[e3]y?.A\\*", &["key1.a*", "x/K3YS.A*"], &["key.a*", "key1.ab"]),
         ("secrets/", &["secrets", "secrets/a/b", "x/secrets/a"], &["secrets2/a"]),
         ("secrets/**", &["secrets", "secrets/a/b"], &["x/secrets/a"]),
         ("./dist", &["dist/a"], &["x/dist/a", "/dist"]),

@@ -63,6 +63,9 @@ fn only_a_trusted_guard_spares_the_user_the_question() {
     );
     assert_eq!(answer(hook(&world, "claude", "PreToolUse", bash("rm x"))), Value::Null);
     assert_eq!(answer(hook(&world, "codex", "PreToolUse", bash("ls"))), Value::Null);
+    let asked = |command| answer(hook(&world, "codex", "PermissionRequest", bash(command)));
+    assert_eq!(asked("ls")["hookSpecificOutput"]["decision"], json!({ "behavior": "allow" }));
+    assert_eq!(asked("rm x"), Value::Null);
 }
 
 #[test]

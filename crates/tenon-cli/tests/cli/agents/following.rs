@@ -2,11 +2,12 @@
 
 use std::os::unix::fs::PermissionsExt;
 
+use serde_json::json;
 use tenon_model::dialect::Dialect;
 
 use super::connecting::{tenon, tree};
 use super::install;
-use crate::support::{Extension, World, assert_contains};
+use crate::support::{Extension, Tenon, World, assert_contains};
 
 const SKILL: &str = ".claude/skills/tidy/SKILL.md";
 
@@ -27,6 +28,18 @@ fn each_agent_gets_them_in_its_own_form_with_nothing_that_it_would_run() {
         files.map(|(path, text)| format!("=== {}\n{text}", path.strip_prefix(&world.workspace).unwrap().display()));
     insta::assert_snapshot!(shown.collect::<String>());
     assert_ne!(world.path(".pi/skills/tidy/scripts/tidy.sh").metadata().unwrap().permissions().mode() & 0o100, 0);
+}
+
+#[test]
+fn a_connected_agent_is_not_offered_them_again_as_prompts() {
+    let world = World::new();
+    install(&world, ["probe"]);
+    let prompts = |server: Tenon| {
+        let listed = server.connect().request("prompts/list", json!({}));
+        listed["result"]["prompts"].as_array().unwrap().iter().map(|it| it["name"].clone()).collect::<Vec<_>>()
+    };
+    assert_eq!(prompts(world.tenon(["mcp"])), ["ship", "tidy", "heard"]);
+    assert_eq!(prompts(world.tenon(["mcp", "--agent", "gemini"])), ["heard"]);
 }
 
 #[test]

@@ -87,6 +87,21 @@ fn a_solver_gets_three_rounds_in_each_turn() {
 }
 
 #[test]
+fn gemini_s_opening_waits_for_the_prompt_and_its_answers_are_heard_one_by_one() {
+    let world = World::new();
+    let code = "extension.on('session_start', () => ({ context: 'Opening.' }));
+        extension.on('solver', ({ text }) => ({ feedback: `Not ${text}` }));";
+    world.tenon(["add", &world.extension("echo").code(code).write().folder, "--yes"]).ok();
+    let say = |name, fields| answer(hook(&world, "gemini", name, fields));
+    assert_eq!(say("SessionStart", json!({})), json!({}));
+    assert_eq!(say("BeforeAgent", prompt())["hookSpecificOutput"]["additionalContext"], "Opening.");
+    for (all, new) in [("é", "Not é"), ("é\nb", "Not b"), ("other\nc", "Not other\nc")] {
+        assert_eq!(say("AfterAgent", json!({ "prompt_response": all }))["reason"], new);
+    }
+    assert_eq!(say("BeforeAgent", prompt()), json!({}));
+}
+
+#[test]
 fn a_send_continues_a_turn_that_completes_and_no_other() {
     let world = World::new();
     world.tenon(["add", "--yes"]).arg(repository().join("examples/goals")).ok();

@@ -5,10 +5,13 @@ use std::path::PathBuf;
 use serde_json::json;
 use tenon_model::dialect::Dialect;
 
+use super::backend::Backend;
 use super::model::Model;
 use super::namespace::Sealed;
-use crate::agents::path_with_tenon;
-use crate::support::{Tenon, World};
+use crate::agents::{Heard, path_with_tenon};
+use crate::support::{Tenon, World, eventually};
+
+pub(super) const CODEX_EXEC: &str = "exec --skip-git-repo-check --json --dangerously-bypass-hook-trust";
 
 pub(super) struct Agent<'a> {
     pub(super) dialect: Dialect,
@@ -59,24 +62,29 @@ impl<'a> Agent<'a> {
 
     /// The agent, with its own questions answered beforehand, so that only a guard can stop a call.
     pub(super) fn prompt(&self, prompt: &str) -> Tenon {
-        let (program, words, environment): (_, _, &[&str]) = match self.dialect {
+        let words = match self.dialect {
             Dialect::Claude => unreachable!("it is not installed"),
-            Dialect::Codex => (
-                ".bin/codex".to_owned(),
-                "exec --skip-git-repo-check --json --dangerously-bypass-hook-trust --dangerously-bypass-approvals-and-sandbox",
-                &["MOCK_KEY=key"],
-            ),
+            Dialect::Codex => &format!("{CODEX_EXEC} --dangerously-bypass-approvals-and-sandbox"),
+            Dialect::Gemini => "--yolo -m gemini-2.5-flash -o stream-json -p",
+            Dialect::Opencode => "run --format json --title t",
+            Dialect::Pi => "--provider mock --model m --approve --no-session --mode json -p",
+        };
+        self.with(words).arg(prompt)
+    }
+
+    pub(super) fn with(&self, words: &str) -> Tenon {
+        let (program, environment): (_, &[&str]) = match self.dialect {
+            Dialect::Claude => unreachable!("it is not installed"),
+            Dialect::Codex => (".bin/codex", &["MOCK_KEY=key"]),
             Dialect::Gemini => (
-                ".bin/gemini".to_owned(),
-                "--yolo -m gemini-2.5-flash -o stream-json -p",
+                ".bin/gemini",
                 &["GEMINI_API_KEY=key", "GEMINI_CLI_TRUST_WORKSPACE=true", "GEMINI_CLI_NO_RELAUNCH=true"],
             ),
             Dialect::Opencode => (
-                format!(
-                    "opencode-linux-{}/bin/opencode",
-                    if cfg!(target_arch = "aarch64") { "arm64" } else { "x64-baseline" }
-                ),
-                "run --format json --title t",
+                match cfg!(target_arch = "aarch64") {
+                    true => "opencode-linux-arm64/bin/opencode",
+                    false => "opencode-linux-x64-baseline/bin/opencode",
+                },
                 &[
                     "OPENCODE_DISABLE_AUTOUPDATE=1",
                     "OPENCODE_DISABLE_MODELS_FETCH=1",
@@ -84,28 +92,33 @@ impl<'a> Agent<'a> {
                     "OPENCODE_DISABLE_LSP_DOWNLOAD=1",
                 ],
             ),
-            Dialect::Pi => (
-                ".bin/pi".to_owned(),
-                "--provider mock --model m --approve --no-session --mode json -p",
-                &["PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1", "PI_TELEMETRY=0"],
-            ),
+            Dialect::Pi => (".bin/pi", &["PI_OFFLINE=1", "PI_SKIP_VERSION_CHECK=1", "PI_TELEMETRY=0"]),
         };
         let path = format!("{0}/node/bin:{0}/node_modules/.bin:{1}", self.installed.display(), path_with_tenon());
         let agent = self.world.tenon([]).binary(self.installed.join("node_modules").join(program)).env("PATH", path);
-        let agent = agent.env("GOOGLE_GEMINI_BASE_URL", self.model.server.url("")).args(words.split(' ')).arg(prompt);
+        let agent = agent.env("GOOGLE_GEMINI_BASE_URL", self.model.server.url("")).args(words.split(' '));
         environment
             .iter()
             .filter_map(|it| it.split_once('='))
             .fold(agent, |agent, (name, value)| agent.env(name, value))
     }
 
-    /// Starts it with a prompt template, as its users would.
-    pub(super) fn template(&self, name: &str, arguments: &str) -> Tenon {
-        match self.dialect {
-            Dialect::Codex => self.prompt(&format!("${name} {arguments}")),
-            Dialect::Opencode => self.prompt(arguments).args(["--command", name]),
-            _ => self.prompt(&format!("/{name} {arguments}")),
-        }
+    /// Starts it with a prompt template as its users would, and gives what it printed once `runs` have settled.
+    pub(super) fn template(&self, name: &str, arguments: &str, runs: usize) -> String {
+        let heard = |start: &str| Heard::in_world(self.world).iter().filter(|it| it.what.starts_with(start)).count();
+        let prompt = match self.dialect {
+            Dialect::Codex => format!("${name} {arguments}"),
+            Dialect::Opencode => {
+                let server = Backend::start(self.with(Backend::WORDS));
+                server.post_to_session("command", json!({ "command": name, "arguments": arguments }));
+                eventually("the last turn has ended", || self.model.steps_left() == 0 && heard("settled") == runs);
+                return server.stop(|| heard("session_end") > 0);
+            }
+            _ => format!("/{name} {arguments}"),
+        };
+        let ran = self.prompt(&prompt).run();
+        assert_eq!(ran.code, Some(0), "{ran}");
+        ran.to_string()
     }
 
     fn codex_settings(&self, url: &str) -> String {

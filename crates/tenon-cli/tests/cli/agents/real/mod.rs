@@ -3,6 +3,8 @@
 //! A start takes seconds, so each shows many things. All of these agents succeed after a denial: only effects count.
 
 mod agent;
+mod approving;
+mod backend;
 mod model;
 mod namespace;
 
@@ -85,23 +87,27 @@ fn every_contribution_works(agent: &Agent) {
     script.extend(delegation(agent.dialect));
     script.push(Say("Done."));
     agent.model.follow(script);
-    let ran = agent.template("ship", "v2").run();
+    // Codex shows the model only the names of skills, until a prompt names one.
+    let (arguments, skill) = match agent.dialect {
+        Dialect::Codex => ("v2 $tidy", "Run scripts/tidy.sh."),
+        _ => ("v2", "SKILL-MARK: tidies --- up."),
+    };
+    let ran = agent.template("ship", arguments, 2);
     let (requests, heard) = (agent.model.requests(), Heard::in_world(world));
     let account = format!("{ran}\n{heard:#?}\n{}", requests.last().map_or("", String::as_str));
-    assert_eq!((ran.code, agent.model.steps_left()), (Some(0), 0), "{account}");
+    assert_eq!(agent.model.steps_left(), 0, "{account}");
     let (first, last) = (&requests[0], requests.last().unwrap());
     let is_in = |request: &str, mark: &str| assert!(request.contains(mark), "{mark} is missing:\n{ran}\n{request}");
 
-    for mark in
-        ["SKILL-MARK: tidies --- up.", "TEMPLATE-MARK", "v2", "START-MARK", "PROMPT-MARK", "MIDDLE-MARK", "notes=0"]
-    {
+    for mark in [skill, "TEMPLATE-MARK", "v2", "START-MARK", "PROMPT-MARK", "MIDDLE-MARK", "notes=0"] {
         is_in(first, mark);
     }
     is_in(&requests[1], "notes=1");
     is_in(&requests.concat(), "SPECIALIST-MARK");
     is_in(last, "CHECKED-MARK");
     assert_eq!(requests[calls].matches("SECTION-MARK").count(), 2, "sections are sent only when they change");
-    let reasons = ["Not that command.", "Is that wise?", "The guard is out of order.", "Not that file.", "is withheld"];
+    let reasons =
+        ["Not that command", "Is that wise?", "is out of order", "its deadline", "Not that file", "is withheld"];
     for mark in
         reasons.into_iter().chain(["HANDLED-MARK", "REDACTED-MARK", "RESULT-MARK", "FEEDBACK-MARK", "GOAL-MARK"])
     {
@@ -129,8 +135,7 @@ fn every_contribution_works(agent: &Agent) {
     let count = |what: &str| heard.iter().filter(|it| it.what == what).count();
     let calls_for_the_goal = if agent.dialect == Dialect::Codex { 3 } else { 2 };
     let [settled, continued] = [calls, calls_for_the_goal].map(|calls| format!("settled completed {calls}"));
-    for once in ["session_start true", "policy", "note first", "timer", &settled, &continued, "session_end 4"]
-    {
+    for once in ["session_start true", "policy", "note first", "timer", &settled, &continued, "session_end 4"] {
         assert_eq!(count(once), 1, "{once}:\n{account}");
     }
     assert_eq!(count("user_prompt"), 2, "{account}");
@@ -163,9 +168,12 @@ fn a_prompt_is_blocked_through_either_connection(agent: &Agent) {
     let (world, name) = (agent.world, agent.dialect.as_str());
     let prompts = || Heard::in_world(world).iter().filter(|it| it.what == "user_prompt").count();
     world.tenon(["connect", name, "--user"]).ok();
-    agent.model.follow([Say("Hello.")]);
+    agent.model.follow([Say("DRAFT")]);
     let ran = agent.prompt("Hello.").run();
-    assert_eq!((agent.model.requests().len(), prompts()), (1, 1), "with both, a prompt is heard once:\n{ran}");
+    let is_one_turn = agent.dialect == Dialect::Opencode;
+    let requests = if is_one_turn { 1 } else { 2 };
+    assert_eq!((agent.model.requests().len(), prompts()), (requests, 1), "with both, each is heard once:\n{ran}");
+    assert_eq!(ran.stderr.contains("a solver objects: FEEDBACK-MARK"), is_one_turn, "{ran}");
 
     world.tenon(["disconnect", name]).ok();
     agent.model.follow([]);
