@@ -86,6 +86,7 @@ impl Dialect {
             (FileTools, _) => Partly("the agent keeps its own file tools as well"),
             (Templates, Codex) => Partly("each becomes a skill, named as $NAME, with its arguments left in the prompt"),
             (Specialists, Codex) => Partly("a list of tools does not narrow them"),
+            (Specialists, Gemini) => Partly("in a project, each waits until you accept it on the agent's screen"),
             (Specialists, Opencode) => Partly("a list of tools does not take away those of other MCP servers"),
             (Ask, Claude) => Yes,
             (Ask, Pi) => Partly("without a terminal it is a denial"),

@@ -121,6 +121,14 @@ impl<'a> Agent<'a> {
         ran.to_string()
     }
 
+    /// Leaves the record that Gemini CLI makes when its user accepts a project's specialist.
+    pub(super) fn accept_specialist(&self, name: &str) {
+        let file = format!(".gemini/agents/{name}.md");
+        let hash = self.world.tenon([&file]).binary("sha256sum").ok();
+        let accepted = json!({ self.world.workspace.to_str().unwrap(): { name: hash.split(' ').next() } });
+        self.world.write(self.world.home.join(".gemini/acknowledgments/agents.json"), accepted.to_string());
+    }
+
     fn codex_settings(&self, url: &str) -> String {
         let workspace = self.world.workspace.display();
         format!(

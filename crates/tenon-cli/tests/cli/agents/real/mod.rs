@@ -87,6 +87,9 @@ fn every_contribution_works(agent: &Agent) {
     script.extend(delegation(agent.dialect));
     script.push(Say("Done."));
     agent.model.follow(script);
+    if agent.dialect == Dialect::Gemini {
+        agent.accept_specialist("checker");
+    }
     // Codex shows the model only the names of skills, until a prompt names one.
     let (arguments, skill) = match agent.dialect {
         Dialect::Codex => ("v2 $tidy", "Run scripts/tidy.sh."),
