@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use tenon_host::{Caller, Host};
+use tenon_model::dialect::Dialect;
 use tenon_model::{Diagnostic, Grant, Verdict};
 
 use super::{Hearing, joined};
@@ -39,7 +40,12 @@ pub(super) async fn after(host: &Host, hearing: &Hearing, caller: &Caller) -> Ve
     }
     // The call may have changed what a section shows.
     if host.is_granted(&Grant::Prompt) && !event.is_nested() {
-        verdict.context = joined([verdict.context, hearing.visit(host, caller).changed_sections().await]);
+        let mut visit = hearing.visit(host, caller);
+        // Gemini CLI does not mark a subagent's events, so that may have been told in the session's place.
+        if event.dialect == Dialect::Gemini && event.tool_name() == "invoke_agent" {
+            visit.notes.sections = None;
+        }
+        verdict.context = joined([verdict.context, visit.changed_sections().await]);
     }
     verdict
 }

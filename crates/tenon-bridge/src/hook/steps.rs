@@ -20,8 +20,11 @@ impl Visit<'_> {
             let reason = format!("the run was stopped: {reason}");
             // Gemini CLI does not tell of the end of a turn that a hook has stopped.
             if self.event.dialect == Dialect::Gemini {
+                let spent = self.notes.run.clone();
                 let settled = self.settle(Outcome::Failed, &reason).await;
                 settled.map(drop).unwrap_or_else(|problem| self.host.report(problem));
+                // This may have been a subagent's request, and the session's own is next.
+                self.notes.run = spent;
             }
             self.notes.run.stopped = Some(reason.clone());
             return Ok(Verdict { stop: Some(reason), ..Verdict::default() });

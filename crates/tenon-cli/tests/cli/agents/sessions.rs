@@ -102,6 +102,19 @@ fn gemini_s_opening_waits_for_the_prompt_and_its_answers_are_heard_one_by_one() 
 }
 
 #[test]
+fn what_gemini_s_subagent_is_told_also_holds_for_its_session() {
+    let world = World::new();
+    install(&world, ["probe"]);
+    let say = |name, fields| answer(hook(&world, "gemini", name, fields));
+    say("BeforeAgent", json!({ "prompt": "Be thrifty." }));
+    assert_eq!(say("AfterTool", json!({ "tool_name": "read_file" })), json!({}));
+    assert_contains(say("AfterTool", json!({ "tool_name": "invoke_agent" })).to_string(), "SECTION-MARK");
+    let is_stopped = || say("BeforeModel", json!({}))["continue"] == false;
+    assert_eq!([is_stopped(), is_stopped(), is_stopped()], [false, true, true]);
+    assert_eq!(Heard::in_world(&world).iter().filter(|it| it.what.starts_with("settled failed")).count(), 1);
+}
+
+#[test]
 fn a_send_continues_a_turn_that_completes_and_no_other() {
     let world = World::new();
     world.tenon(["add", "--yes"]).arg(repository().join("examples/goals")).ok();

@@ -51,7 +51,10 @@ impl Model {
             let reply = loop {
                 // A specialist may work beside the agent that it works for, so it has no place in the script.
                 if request.body.contains("PERSONA-MARK") {
-                    break Reply::Text("CHECKED-MARK");
+                    break match dialect {
+                        Dialect::Gemini => Reply::Call("complete_task".to_owned(), json!({ "result": "CHECKED-MARK" })),
+                        _ => Reply::Text("CHECKED-MARK"),
+                    };
                 }
                 let step = steps.lock().unwrap().pop_front();
                 match step.unwrap_or(Step::Say("The script is over.")) {
