@@ -148,7 +148,10 @@ impl Dialect {
             (PreStep, Gemini) => Partly("it sees only messages' text, and can change or add one, or reply with text"),
             (PreStep, Opencode) => Partly("it sees and changes only the messages"),
             (PreStep, Pi) => Partly("it cannot reply in the model's place"),
-            (Response, Gemini | Opencode) => Partly("it sees and changes each piece of text, and no tool call"),
+            (Response, Gemini) => Partly(
+                "it sees each piece of text; a change reaches only the user, and drops a tool call in that piece",
+            ),
+            (Response, Opencode) => Partly("it sees and changes each piece of text, and no tool call"),
             (Solver, Opencode) => Partly("`opencode run` ends with its first answer, and only shows the feedback"),
             (ToolResult, Claude) => Partly("it cannot replace or withhold a failure, or a result that holds no text"),
             (ToolResult, Codex | Opencode) => Partly("it does not hear of a tool that could not run"),

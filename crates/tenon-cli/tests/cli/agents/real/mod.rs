@@ -123,7 +123,9 @@ fn every_contribution_works(agent: &Agent) {
         (HookName::Response, "REVISED-MARK"),
     ];
     for (hook, mark) in marks {
-        assert_eq!(last.matches(mark).count(), usize::from(has(hook)), "{mark}:\n{account}");
+        // Gemini CLI shows the user a changed reply, and the model the old one.
+        let shown = if (agent.dialect, hook) == (Dialect::Gemini, HookName::Response) { &ran } else { last };
+        assert_eq!(shown.matches(mark).count(), usize::from(has(hook)), "{mark}:\n{account}");
     }
 
     for made in ["allowed", "rewritten", "allowed.txt"] {
