@@ -12,10 +12,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use serde_json::json;
+use serde_json::{Value, json};
 use tenon_host::{Caller, Home, Host};
 use tenon_model::dialect::{Dialect, Event, Moment, Place};
-use tenon_model::{Code, Diagnostic, Grant, HookName, Verdict};
+use tenon_model::{Code, Diagnostic, Grant, Hook, HookName, Kind, Verdict};
 
 use self::notes::Notes;
 pub use self::tickets::session_of;
@@ -68,6 +68,17 @@ impl Hearing {
             ),
         };
         hooks.iter().copied().map(Grant::Hook).chain(others.iter().cloned()).collect()
+    }
+
+    /// Whether a concerned extension with these approved hooks could have a say. A guard runs as it was approved, so
+    /// one that does not match a call need not even be opened.
+    pub fn could_match(&self, hooks: &[Hook]) -> bool {
+        if self.event.moment != Moment::BeforeTool {
+            return true;
+        }
+        let action = self.event.action(Value::Null, &self.place);
+        let may_hide_a_patch = self.event.dialect == Dialect::Codex && action.kind == Kind::Shell;
+        may_hide_a_patch || hooks.iter().any(|hook| hook.on == HookName::Policy && hook.matcher.matches(&action))
     }
 
     /// Does what needs no extension. Call it once, whether or not any is concerned.

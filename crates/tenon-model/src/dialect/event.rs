@@ -49,8 +49,8 @@ impl Event {
         let fields: Value = serde_json::from_str(text)
             .or_else(|_| serde_json::from_str(&without_lone_surrogates(text)))
             .map_err(|error| refuse(None, format!("is not JSON: {error}")))?;
-        let name =
-            fields["hook_event_name"].as_str().ok_or_else(|| refuse(None, "has no hook_event_name".to_owned()))?;
+        let name = fields["hook_event_name"].as_str().map(str::trim).filter(|name| !name.is_empty());
+        let name = name.ok_or_else(|| refuse(None, "has no hook_event_name".to_owned()))?;
         let Some(moment) = dialect.moment(name) else {
             // No answer in this dialect would be understood, and silence would let the call run.
             let is_gate = |other: &Dialect| other.moment(name).is_some_and(Moment::is_gate);

@@ -87,7 +87,7 @@ impl Dialect {
     }
 
     pub fn moment(self, name: &str) -> Option<Moment> {
-        self.moments().iter().find(|(known, _)| *known == name).map(|(_, moment)| *moment)
+        self.moments().iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, moment)| *moment)
     }
 
     pub fn name_of(self, moment: Moment) -> Option<&'static str> {

@@ -71,9 +71,12 @@ async fn answer(hook: &Hook, event: Event, bytes: usize) -> Result<(), Diagnosti
         hearing.take_note()?;
         // A worker gets a copy of the heap. Before a call, that holds only what each guard is shown anyway.
         let may_fork = moment == Moment::BeforeTool && bytes < MIB;
-        let Some((loaded, warnings)) = load(&home, start, &hearing.concerns(), may_fork, &notices).await? else {
+        let concerns = hearing.concerns();
+        if concerns.is_empty() {
             return Ok(Verdict::default());
-        };
+        }
+        let is_concerned = |entry: &Entry| holds_any(entry, &concerns) && hearing.could_match(&entry.hooks);
+        let (loaded, warnings) = load(&home, start, is_concerned, may_fork, &notices).await?;
         // Once a turn is often enough to hear of them.
         warnings.0.iter().filter(|_| moment == Moment::Prompt).for_each(|warning| notices.report(warning));
         failsafe::refuse(hearing.is_guarded(&loaded));
@@ -95,20 +98,19 @@ async fn answer(hook: &Hook, event: Event, bytes: usize) -> Result<(), Diagnosti
     Ok(())
 }
 
-/// A host with the extensions that hold one of `concerns`. `None` if there can be none.
+fn holds_any(entry: &Entry, grants: &[Grant]) -> bool {
+    grants.iter().any(|grant| entry.terms.contains(&grant.to_string()))
+}
+
+/// A host with the extensions that are concerned.
 async fn load(
     home: &Home,
     start: PathBuf,
-    concerns: &[Grant],
+    is_concerned: impl Fn(&Entry) -> bool,
     may_fork: bool,
     notices: &Arc<Notices>,
-) -> Result<Option<(Host, Problems)>, Diagnostic> {
-    if concerns.is_empty() {
-        return Ok(None);
-    }
+) -> Result<(Host, Problems), Diagnostic> {
     let installed = Installed::find(home, &start)?;
-    let terms: Vec<String> = concerns.iter().map(Grant::to_string).collect();
-    let is_concerned = |entry: &Entry| terms.iter().any(|term| entry.terms.contains(term));
     let holds = |kinds: &[&str]| {
         let mut terms = installed.entries().filter(|(_, entry)| is_concerned(entry)).flat_map(|(_, it)| &it.terms);
         terms.any(|term| term.split_once(':').is_some_and(|(kind, _)| kinds.contains(&kind)))
@@ -133,13 +135,14 @@ async fn load(
     if calls_tools {
         tenon_agent::add_built_in_tools(&lineup.runtime, &mut settings);
     }
-    lineup.into_host(settings).map(Some).map_err(Problems::into_first)
+    lineup.into_host(settings).map_err(Problems::into_first)
 }
 
 async fn is_guard_installed(dialect: Dialect) -> Result<bool, Diagnostic> {
     let gates = [HookName::Policy, HookName::UserPrompt];
-    let loaded = load(&surroundings::home()?, start(dialect)?, &gates.map(Grant::Hook), false, &Arc::default()).await?;
-    Ok(loaded.is_some_and(|(host, _)| gates.iter().any(|it| host.is_hooked(*it) || host.is_granted(&Grant::Hook(*it)))))
+    let is_gate = |entry: &Entry| holds_any(entry, &gates.map(Grant::Hook));
+    let (host, _) = load(&surroundings::home()?, start(dialect)?, is_gate, false, &Arc::default()).await?;
+    Ok(gates.iter().any(|it| host.is_hooked(*it) || host.is_granted(&Grant::Hook(*it))))
 }
 
 /// The folder that the agent was started in. Claude Code runs hooks wherever its shell has gone since, and a `cd` must

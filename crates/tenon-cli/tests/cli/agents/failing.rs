@@ -36,6 +36,8 @@ fn an_event_that_cannot_be_read_is_refused_only_where_a_guard_is_installed() {
     let odd_but_whole =
         format!("\u{feff}{}\r\n", event(&world, "PreToolUse", bash("echo HALF")).replace("HALF", "\\ud83d"));
     assert_eq!(run(odd_but_whole.into()).ok(), "");
+    assert_contains(run(event(&world, " pretooluse ", bash("touch denied")).into()).ok(), "Not that command.");
+    assert_eq!(run(event(&world, "", bash("ls")).into()).code, Some(2));
 }
 
 #[test]
@@ -64,6 +66,23 @@ fn a_clone_s_guard_denies_until_a_person_has_approved_it() {
     assert_contains(denial(&call()), "a person must run `tenon sync`");
     world.tenon(["sync", "--yes", "--trust", "test.guard"]).env("TENON_HOME", &elsewhere).ok();
     assert_eq!(call(), Value::Null);
+}
+
+#[test]
+fn a_guard_is_opened_only_for_a_call_that_it_matches() {
+    let world = World::new();
+    let code = "extension.on('policy', { kinds: ['write'] }, () => ({ deny: 'No writes.' }));";
+    world.tenon(["add", &world.extension("writes").code(code).write().folder, "--yes"]).ok();
+    let patch = bash("apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a\n*** End Patch\nEOF");
+    assert_contains(denial(&answer(hook(&world, "codex", "PreToolUse", patch))), "No writes.");
+
+    // Opening it would compile it again.
+    let builds = world.tenon_home.join("cache/builds");
+    std::fs::remove_dir_all(&builds).unwrap();
+    assert_eq!((answer(hook(&world, "claude", "PreToolUse", bash("ls"))), builds.exists()), (Value::Null, false));
+    let write = json!({ "tool_name": "Write", "tool_input": { "file_path": "a" } });
+    assert_contains(denial(&answer(hook(&world, "claude", "PreToolUse", write))), "No writes.");
+    assert!(builds.exists());
 }
 
 #[test]
