@@ -138,7 +138,8 @@ fn every_contribution_works(agent: &Agent) {
     let session = session_in(first);
     assert!(session != "default" && heard.iter().all(|it| it.session == session), "{account}");
     let count = |what: &str| heard.iter().filter(|it| it.what == what).count();
-    let calls_for_the_goal = if agent.dialect == Dialect::Codex { 3 } else { 2 };
+    // Codex waits for its specialist by a call, and Gemini CLI's specialist ends with one.
+    let calls_for_the_goal = if matches!(agent.dialect, Dialect::Codex | Dialect::Gemini) { 3 } else { 2 };
     let [settled, continued] = [calls, calls_for_the_goal].map(|calls| format!("settled completed {calls}"));
     for once in ["session_start true", "policy", "note first", "timer", &settled, &continued, "session_end 4"] {
         assert_eq!(count(once), 1, "{once}:\n{account}");
