@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::{Sleep, sleep};
 
-use crate::sqlite::Listener;
+use crate::backend::Listener;
 
 /// Says when to read a state, or a space's runs, again. Make it first, then read, then wait: no commit can fall
 /// between.
@@ -28,7 +28,7 @@ pub(crate) enum Topic {
 const REST: Duration = Duration::from_millis(25);
 /// For a writer that died between its commit and telling of it.
 const SAFETY_POLL: Duration = Duration::from_secs(30);
-/// For a system that has no watches left to give.
+/// For a system that has no watches left to give, or a database that is out of reach.
 const UNAIDED_POLL: Duration = Duration::from_secs(1);
 
 impl Changes {

@@ -34,7 +34,7 @@ impl Space {
     /// empty one says that there is no more.
     pub async fn history(&self, session: &str, after: u64, limit: usize) -> Result<Vec<(u64, Happening)>> {
         let batch = Batch { items: limit, bytes: PAGE_BYTES };
-        let mut page = self.files().read().await?.history(session, after, batch)?;
+        let mut page = self.store().read().await?.history(session, after, batch).await?;
         for (_, happening) in &mut page {
             if let Happening::Started(run) = happening {
                 (run.tool_calls, run.ending) = (0, None);
@@ -45,11 +45,11 @@ impl Space {
 
     /// Follows the session's history from now on. It also wakes for a few other sessions.
     pub fn session_changes(&self, session: &str) -> Changes {
-        Changes::new(self.files().history_bell(hash(session) % BELLS).listen())
+        Changes::new(self.store().listen(&bell(session)))
     }
 
     pub(crate) fn ring_history(&self, session: &str) {
-        self.files().history_bell(hash(session) % BELLS).ring();
+        self.store().ring(&bell(session));
     }
 }
 
@@ -61,4 +61,8 @@ impl Origin {
             Self::Compaction => "compacted",
         }
     }
+}
+
+fn bell(session: &str) -> String {
+    format!("history-{}", hash(session) % BELLS)
 }

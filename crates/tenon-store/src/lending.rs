@@ -13,14 +13,14 @@ impl Tenure {
     pub async fn lend(&mut self, id: Option<&str>, borrower: &str) -> Result<Option<Run>> {
         check_name("the borrower", borrower)?;
         let mut link = self.write().await?;
-        self.refuse_if_busy(&mut link)?;
+        self.refuse_if_busy(&mut link).await?;
         let run = match id {
-            Some(id) => link.queued_run(id)?,
-            None => link.oldest_queued_run(self.number)?,
+            Some(id) => link.queued_run(id).await?,
+            None => link.oldest_queued_run(self.number).await?,
         };
         let Some(run) = run.filter(|run| run.session == self.session) else { return Ok(None) };
         link.start_run(&run.id)?;
-        link.set_intent(self.number, Some(&format!("{LENT_TO}{borrower}")))?;
+        link.set_intent(self.number, Some(&format!("{LENT_TO}{borrower}"))).await?;
         link.set_tool_calls(self.number, 0)?;
         self.commit(link, News::History).await?;
         Ok(Some(run))

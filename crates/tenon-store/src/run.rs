@@ -77,3 +77,14 @@ impl Prompt {
         Ok(weigh(&[self.session.len(), self.request_id.len(), self.text.len()]))
     }
 }
+
+/// As it is stored.
+pub(crate) fn outcome_name(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Completed => "completed",
+        Outcome::Failed => "failed",
+        Outcome::Cancelled => "cancelled",
+        Outcome::Interrupted => "interrupted",
+        Outcome::Unknown => "unknown",
+    }
+}

@@ -6,9 +6,10 @@ use std::sync::{Arc, Mutex};
 
 use tenon_model::ExtensionId;
 
+use crate::backend::{SpaceStore, StateStore};
 use crate::changes::Topic;
 use crate::limits::check_name;
-use crate::sqlite::{SpaceFiles, StateFile};
+use crate::sqlite::SpaceFiles;
 use crate::{Changes, Result, Snapshot, Transaction, locked};
 
 /// All that one project, user or tenant has stored. Clones share connections, locks and the watcher.
@@ -18,12 +19,12 @@ pub struct Space(Arc<Shared>);
 /// One extension's state in one space.
 #[derive(Clone)]
 pub struct State {
-    file: Arc<StateFile>,
+    store: StateStore,
     max_bytes: u64,
 }
 
 struct Shared {
-    files: SpaceFiles,
+    store: SpaceStore,
     /// Sessions that are known to be stored. None is ever removed from the store, so this cannot go stale.
     sessions: Mutex<HashSet<String>>,
 }
@@ -33,26 +34,26 @@ const CACHED_SESSIONS: usize = 4096;
 impl Space {
     /// The space in `folder`, which is made when it is first needed.
     pub fn open(folder: impl Into<PathBuf>) -> Self {
-        Self::new(SpaceFiles::durable(folder.into()))
+        Self::new(SpaceStore::Sqlite(SpaceFiles::durable(folder.into()).into()))
     }
 
     /// A space for tests, which lasts as long as any handle to it. So that it behaves as every other does, it is a
     /// private temporary folder that is never synced.
     pub fn in_memory() -> Result<Self> {
-        SpaceFiles::temporary().map(Self::new)
+        Ok(Self::new(SpaceStore::Sqlite(SpaceFiles::temporary()?.into())))
     }
 
     /// `max_bytes` is the size past which the state may not grow: [`STATE_BYTES`](crate::limits::STATE_BYTES),
     /// unless the project says otherwise.
     pub fn state(&self, extension: &ExtensionId, max_bytes: u64) -> State {
-        State { file: self.0.files.state(extension), max_bytes }
+        State { store: self.0.store.state(extension), max_bytes }
     }
 
     /// Makes the session exist, if it does not yet.
     pub async fn name_session(&self, id: &str) -> Result<()> {
         check_name("the session id", id)?;
         if !locked(&self.0.sessions).contains(id) {
-            self.0.files.add_session(id).await?;
+            self.0.store.add_session(id).await?;
             self.remember(id);
         }
         Ok(())
@@ -62,19 +63,19 @@ impl Space {
         if locked(&self.0.sessions).contains(id) {
             return Ok(true);
         }
-        let stored = self.0.files.read().await?.session(id)?.is_some();
+        let stored = self.0.store.read().await?.session(id).await?.is_some();
         if stored {
             self.remember(id);
         }
         Ok(stored)
     }
 
-    pub(crate) fn files(&self) -> &SpaceFiles {
-        &self.0.files
+    pub(crate) fn store(&self) -> &SpaceStore {
+        &self.0.store
     }
 
-    fn new(files: SpaceFiles) -> Self {
-        Self(Arc::new(Shared { files, sessions: Mutex::default() }))
+    pub(crate) fn new(store: SpaceStore) -> Self {
+        Self(Arc::new(Shared { store, sessions: Mutex::default() }))
     }
 
     fn remember(&self, id: &str) {
@@ -89,32 +90,32 @@ impl Space {
 impl State {
     /// What has been committed so far. It waits for no writer, and creates nothing.
     pub async fn read(&self) -> Result<Snapshot> {
-        Snapshot::new(self.file.read().await?)
+        self.store.read().await.map(Snapshot::new)
     }
 
     /// Waits, for as long as it takes, until no other task or process is writing this state.
     pub async fn write(&self) -> Result<Transaction> {
-        let snapshot = Snapshot::new(self.file.write().await?)?;
-        Ok(Transaction::new(snapshot, self.file.clone(), self.max_bytes))
+        let snapshot = Snapshot::new(self.store.write().await?);
+        Ok(Transaction::new(snapshot, self.store.clone(), self.max_bytes))
     }
 
-    /// Whether anything was ever stored.
+    /// False only if nothing was ever stored. It asks no server, so on PostgreSQL it is always true.
     pub fn exists(&self) -> bool {
-        self.file.exists()
+        self.store.may_exist()
     }
 
     /// Deletes it with its backups, even if it is damaged.
     pub async fn purge(&self) -> Result<()> {
-        self.file.purge().await
+        self.store.purge().await
     }
 
     /// Follows every commit from now on.
     pub fn changes(&self) -> Changes {
-        Changes::new(self.file.listen(Topic::Commit))
+        Changes::new(self.store.listen(Topic::Commit))
     }
 
     /// Follows only the commits that change timers, deferred commands, the outbox or health.
     pub fn due_changes(&self) -> Changes {
-        Changes::new(self.file.listen(Topic::Due))
+        Changes::new(self.store.listen(Topic::Due))
     }
 }

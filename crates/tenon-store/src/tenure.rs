@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use tenon_model::{Code, Diagnostic};
 
+use crate::backend::{Hold, Link, SessionNumber};
 use crate::history::Origin;
 use crate::limits::{MESSAGE_BYTES, check_bytes};
-use crate::sqlite::{Hold, Link, SessionNumber};
 use crate::{Ending, Result, Run, Space};
 
-/// The sole right to run one session. It ends when it is dropped or its process dies.
+/// The sole right to run one session. It ends when it is dropped or its process dies. On PostgreSQL it is a lease,
+/// which also ends if it cannot be renewed in time: from then on each step is a `Conflict`.
 ///
 /// Each step is one durable commit, and one that is refused has no effect. If a step's future is dropped, either all
 /// of it is stored or none. The current run is the one that the store has as active, and nothing of it is kept here:
@@ -35,14 +36,14 @@ impl Tenure {
     /// entering: such a run was left by an earlier holder, and must be settled before the next can start.
     pub async fn abandoned(&mut self) -> Result<Option<(Run, Option<String>)>> {
         // As a writer, to come after a commit whose future was dropped.
-        self.write().await?.active_run(self.number)
+        self.write().await?.active_run(self.number).await
     }
 
     /// Makes the oldest queued run the current one.
     pub async fn start_next(&mut self) -> Result<Option<Run>> {
         let mut link = self.write().await?;
-        self.refuse_if_busy(&mut link)?;
-        let Some(run) = link.oldest_queued_run(self.number)? else { return Ok(None) };
+        self.refuse_if_busy(&mut link).await?;
+        let Some(run) = link.oldest_queued_run(self.number).await? else { return Ok(None) };
         link.start_run(&run.id)?;
         self.commit(link, News::History).await?;
         Ok(Some(run))
@@ -53,7 +54,7 @@ impl Tenure {
         check_messages(messages)?;
         check_bytes("the tool call's id", intent.map_or(0, str::len), MESSAGE_BYTES)?;
         let mut link = self.write().await?;
-        if !link.set_intent(self.number, intent)? {
+        if !link.set_intent(self.number, intent).await? {
             return Err(self.no_current_run());
         }
         link.add_messages(self.number, messages, Origin::Conversation)?;
@@ -74,7 +75,7 @@ impl Tenure {
         check_messages(messages)?;
         check_bytes("the run's final text", ending.text.len(), MESSAGE_BYTES)?;
         let mut link = self.write().await?;
-        let (run, _) = link.active_run(self.number)?.ok_or_else(|| self.no_current_run())?;
+        let (run, _) = link.active_run(self.number).await?.ok_or_else(|| self.no_current_run())?;
         link.add_messages(self.number, messages, Origin::Conversation)?;
         link.settle_run(&run.id, &ending)?;
         self.commit(link, News::Settled).await?;
@@ -83,15 +84,15 @@ impl Tenure {
 
     /// Resolves once the session is known to be no longer this tenure's. On SQLite that cannot happen.
     pub fn lost(&self) -> impl Future<Output = ()> + Send + 'static + use<> {
-        std::future::pending()
+        self.hold.lost()
     }
 
     pub(crate) fn new(space: Space, session: &str, number: SessionNumber, hold: Hold) -> Self {
         Self { space, session: session.to_owned(), number, hold: Arc::new(hold) }
     }
 
-    pub(crate) fn refuse_if_busy(&self, link: &mut Link) -> Result<()> {
-        if link.has_active_run(self.number)? {
+    pub(crate) async fn refuse_if_busy(&self, link: &mut Link) -> Result<()> {
+        if link.has_active_run(self.number).await? {
             let message = format!("the session {:?} has a run that has not settled", self.session);
             return Err(Diagnostic::error(Code::Conflict, message).help("settle that run before starting the next"));
         }
@@ -99,7 +100,7 @@ impl Tenure {
     }
 
     pub(crate) async fn write(&self) -> Result<Link> {
-        self.space.files().write().await
+        self.space.store().write_held(&self.session, &self.hold).await
     }
 
     pub(crate) async fn commit(&self, link: Link, news: News) -> Result<()> {
@@ -110,7 +111,7 @@ impl Tenure {
                 space.ring_history(&session);
             }
             if news == News::Settled {
-                space.files().ring_runs();
+                space.ring_runs();
             }
         })
         .await

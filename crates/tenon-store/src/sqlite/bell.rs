@@ -81,7 +81,6 @@ impl Bell {
 }
 
 impl Listener {
-    /// Forgets earlier rings, and says whether the next will be heard from any process.
     pub(crate) fn arm(&mut self) -> bool {
         self.signal.mark_unchanged();
         self.bell.file.as_ref().is_none_or(|file| self.bell.bells.is_watched() && open_private(file).is_ok())

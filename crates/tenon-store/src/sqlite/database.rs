@@ -10,14 +10,14 @@ use std::time::Duration;
 use rusqlite::config::DbConfig;
 use rusqlite::hooks::Wal;
 use rusqlite::{Connection, OpenFlags};
-use tenon_model::{Code, Diagnostic};
+use tenon_model::Diagnostic;
 
 use super::error::{damaged, explain, is_busy, newer};
 use super::folder::{Folder, remove};
 use super::link::Link;
 use super::lock::{Turn, WriteLock};
 use super::schema::{FORMAT, Schema};
-use crate::{Result, locked};
+use crate::{Result, joined, locked};
 
 pub(super) struct Database {
     pub path: PathBuf,
@@ -196,10 +196,7 @@ pub(super) fn open(path: &Path) -> rusqlite::Result<Connection> {
 
 /// Runs `work` on the runtime's blocking pool, to its end even if the future is dropped.
 pub(super) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| match error.try_into_panic() {
-        Ok(panic) => std::panic::resume_unwind(panic),
-        Err(_) => Diagnostic::error(Code::Cancelled, "Tenon is shutting down"),
-    })
+    joined(tokio::task::spawn_blocking(work).await)
 }
 
 /// Why a transaction could not begin.

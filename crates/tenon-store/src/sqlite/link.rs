@@ -6,12 +6,13 @@ use std::sync::atomic::Ordering;
 
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, OptionalExtension, Params, Row};
-use tenon_model::{Code, Diagnostic};
+use tenon_model::Diagnostic;
 
 use super::database::{Database, Pooled, off_thread};
 use super::error::explain;
 use super::lock::Turn;
 use crate::Result;
+use crate::backend::cancelled;
 
 /// A connection inside a transaction, which is rolled back on drop.
 pub(crate) struct Link {
@@ -43,7 +44,6 @@ impl Link {
         self.written_bytes > 0
     }
 
-    /// Gives the failure that ended the transaction, if one did.
     pub(crate) fn check(&self) -> Result<()> {
         match &self.status {
             Status::Failed(problem) => Err(problem.clone()),
@@ -51,11 +51,7 @@ impl Link {
         }
     }
 
-    /// Calls `announce` once there is something new to read, even if the future has been dropped by then.
     pub(crate) async fn commit(self, announce: impl FnOnce() + Send + 'static) -> Result<()> {
-        if !self.has_written() {
-            return self.check();
-        }
         // Going to another thread and back costs a good part of a sync on a fast disk. It pays when the commit is
         // large, or when its sync can overlap that of another file.
         let alone = self.turn.as_ref().is_some_and(Turn::is_alone) || !self.database.folder.is_durable();
@@ -149,7 +145,7 @@ impl Link {
     ) -> Result<T> {
         self.check()?;
         let mut abandoned = Self::new(self.database.clone(), None, None);
-        abandoned.fail(Diagnostic::error(Code::Cancelled, "a step was cancelled, so its transaction was rolled back"));
+        abandoned.fail(cancelled());
         let mut link = mem::replace(self, abandoned);
         let (outcome, link) = off_thread(move || (work(&mut link), link)).await?;
         *self = link;
@@ -191,9 +187,4 @@ impl Drop for Link {
             self.database.give_back(pooled);
         }
     }
-}
-
-/// A bound for a query. SQLite's integers are signed, and no count or number that it holds is past their range.
-pub(super) fn clamp(bound: impl TryInto<i64>) -> i64 {
-    bound.try_into().unwrap_or(i64::MAX)
 }

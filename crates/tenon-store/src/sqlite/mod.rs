@@ -1,4 +1,4 @@
-//! The SQLite backend: all SQL, and all that concerns files.
+//! The SQLite backend: its SQL, and all that concerns files.
 //!
 //! | In a space's folder | What it is |
 //! |---|---|
@@ -28,23 +28,22 @@ use std::sync::{Arc, Mutex};
 
 use tenon_model::{Diagnostic, ExtensionId};
 
-use self::backup::Backup;
 pub(crate) use self::bell::Listener;
 use self::bell::{Bell, Bells};
 use self::database::Database;
 use self::folder::Folder;
 pub(crate) use self::link::Link;
-pub(crate) use self::rows::NewRow;
+pub(crate) use self::rows::RowPlace;
 pub(crate) use self::session_lock::Hold;
 use self::session_lock::SessionLocks;
-pub(crate) use self::sessions::SessionNumber;
+use crate::backend::SessionNumber;
 use crate::changes::Topic;
-use crate::{Result, locked};
+use crate::ledger::Ledger;
+use crate::{Backup, Result, locked};
 
 pub(crate) struct SpaceFiles {
     pub session_locks: SessionLocks,
     own: Arc<Database>,
-    run_bell: Bell,
     states: Mutex<HashMap<ExtensionId, Arc<StateFile>>>,
     bells: Arc<Bells>,
     folder: Arc<Folder>,
@@ -81,49 +80,32 @@ impl SpaceFiles {
         self.own.read().await
     }
 
-    pub(crate) async fn write(&self) -> Result<Link> {
-        self.own.write().await
+    pub(crate) async fn write_session(&self, id: &str) -> Result<(Link, SessionNumber)> {
+        let mut link = self.own.write().await?;
+        link.add_session(id).map(|number| (link, number))
     }
 
-    /// Waits for no writer if the session is there already.
-    pub(crate) async fn add_session(&self, id: &str) -> Result<SessionNumber> {
-        if let Some(number) = self.read().await?.session(id)? {
-            return Ok(number);
-        }
-        let mut link = self.write().await?;
-        let number = link.add_session(id)?;
-        link.commit(|| ()).await.map(|()| number)
-    }
-
-    pub(crate) fn ring_runs(&self) {
-        self.run_bell.ring();
-    }
-
-    pub(crate) fn listen_for_runs(&self) -> Listener {
-        self.run_bell.listen()
-    }
-
-    pub(crate) fn history_bell(&self, number: u64) -> Bell {
-        self.bells.bell(format!("history-{number}"))
+    pub(crate) fn bell(&self, name: &str) -> Bell {
+        self.bells.bell(name.to_owned())
     }
 
     fn new(folder: Folder) -> Self {
         let folder = Arc::new(folder);
-        // An extension's id has a dot in it, so none shares the locks or the bell named here.
+        // An extension's id has a dot in it, so none shares the locks named here.
         let own = Database::new(&folder, folder.path().to_owned(), "space", &schema::SPACE);
         let session_locks = SessionLocks::new(folder.join("locks").join("sessions"));
         let bells = Bells::new(&folder);
-        Self { session_locks, own, run_bell: bells.bell("runs".to_owned()), states: Mutex::default(), bells, folder }
+        Self { session_locks, own, states: Mutex::default(), bells, folder }
     }
 }
 
 impl StateFile {
-    pub(crate) async fn read(&self) -> Result<Link> {
-        self.database.read().await
+    pub(crate) async fn read(&self) -> Result<(Link, Ledger)> {
+        self.database.read().await.and_then(with_ledger)
     }
 
-    pub(crate) async fn write(&self) -> Result<Link> {
-        self.database.write().await
+    pub(crate) async fn write(&self) -> Result<(Link, Ledger)> {
+        self.database.write().await.and_then(with_ledger)
     }
 
     pub(crate) fn exists(&self) -> bool {
@@ -138,24 +120,19 @@ impl StateFile {
         }
     }
 
-    /// `committed` is the number of the latest backup whose transaction committed.
-    pub(crate) async fn back_up(&self, writer: &mut Link, label: &str, committed: u64) -> Result<Backup> {
+    pub(crate) async fn back_up(&self, writer: &mut Link, label: &str, committed: u64) -> Result<(u64, Backup)> {
         let (database, folder, label) = (self.database.clone(), self.backups.clone(), label.to_owned());
         writer.off_thread(move |_| backup::make(&database, &folder, &label, committed)).await
     }
 
-    pub(crate) fn ring(&self, topic: Topic) {
-        self.bell(topic).ring();
-    }
-
-    pub(crate) fn listen(&self, topic: Topic) -> Listener {
-        self.bell(topic).listen()
-    }
-
-    fn bell(&self, topic: Topic) -> &Bell {
+    pub(crate) fn bell(&self, topic: Topic) -> &Bell {
         match topic {
             Topic::Commit => &self.commit_bell,
             Topic::Due => &self.due_bell,
         }
     }
+}
+
+fn with_ledger(mut link: Link) -> Result<(Link, Ledger)> {
+    link.ledger().map(|ledger| (link, ledger))
 }

@@ -5,7 +5,7 @@ use rusqlite::types::FromSqlError;
 use tenon_model::Digest;
 
 use super::Link;
-use super::link::clamp;
+use crate::backend::clamp;
 use crate::ledger::{Ledger, Touches};
 use crate::{Attention, Claim, Deferred, Health, Millis, Prompt, Receipt, Result, Scan, Timer};
 

@@ -4,29 +4,13 @@ use rusqlite::params;
 
 use super::Link;
 use super::schema::{ADOPT_STAGED_ROWS, STAGED_ROWS};
+use crate::backend::{Loaded, NewRow, OldRow};
 use crate::query::{Batch, Range};
 use crate::{Key, Result};
 
-pub(crate) struct NewRow<'a> {
-    pub collection: &'a str,
-    pub key: &'a [u8],
-    pub index: Option<&'a [u8]>,
-    pub row: &'a [u8],
-    pub bytes: u64,
-}
-
-/// The row that a new one would replace.
-pub(crate) struct OldRow {
-    pub bytes: u64,
+pub(crate) struct RowPlace {
     id: i64,
     same_index: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Loaded {
-    pub rows: Vec<Vec<u8>>,
-    pub bytes: usize,
-    pub last_key: Vec<u8>,
 }
 
 /// One query over a `Range`, in a form for each index. Both take the same parameters.
@@ -103,22 +87,22 @@ impl Link {
 
     pub(crate) fn find_row(&mut self, new: &NewRow) -> Result<Option<OldRow>> {
         self.one(FIND, (new.collection, new.key, new.index), |row| {
-            Ok(OldRow { bytes: row.get(0)?, id: row.get(1)?, same_index: row.get(2)? })
+            Ok(OldRow { bytes: row.get(0)?, place: Some(RowPlace { id: row.get(1)?, same_index: row.get(2)? }) })
         })
     }
 
     pub(crate) fn put_row(&mut self, new: &NewRow, old: Option<OldRow>) -> Result<()> {
         let NewRow { collection, key, index, row, bytes } = *new;
-        match old {
+        match old.and_then(|old| old.place) {
             None => {
                 let sql = "INSERT INTO rows (bytes, collection, key, index_key, value) VALUES (?1, ?2, ?3, ?4, ?5)";
                 self.execute(sql, (bytes, collection, key, index, row), bytes)
             }
             // Setting a column rewrites its index entry, even to the same value.
-            Some(OldRow { id, same_index: true, .. }) => {
+            Some(RowPlace { id, same_index: true }) => {
                 self.execute("UPDATE rows SET bytes = ?2, value = ?3 WHERE id = ?1", (id, bytes, row), bytes)
             }
-            Some(OldRow { id, .. }) => {
+            Some(RowPlace { id, .. }) => {
                 let sql = "UPDATE rows SET bytes = ?2, value = ?3, index_key = ?4 WHERE id = ?1";
                 self.execute(sql, (id, bytes, row, index), bytes)
             }

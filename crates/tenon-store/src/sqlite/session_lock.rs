@@ -4,26 +4,26 @@
 //! when its process dies, and the file is closed in any program that the process starts. The tasks of one space share
 //! a description, which does not tell them apart, so they first pass a gate in memory.
 
-use std::collections::HashMap;
 use std::ffi::{c_int, c_short};
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Arc;
 
 use tenon_model::Diagnostic;
 use tokio::sync::{OnceCell, OwnedMutexGuard};
 
-use super::SessionNumber;
 use super::folder::open_private;
 use super::lock::wait_on_thread;
-use crate::{Result, locked};
+use crate::Result;
+use crate::backend::SessionNumber;
+use crate::weak_map::WeakMap;
 
 pub(crate) struct SessionLocks {
     path: PathBuf,
     file: OnceCell<Arc<File>>,
-    gates: Mutex<HashMap<SessionNumber, Weak<Gate>>>,
+    gates: WeakMap<SessionNumber, Gate>,
 }
 
 /// A session's lock, which is let go on drop.
@@ -52,23 +52,11 @@ impl SessionLocks {
     }
 
     pub(super) fn new(path: PathBuf) -> Self {
-        Self { path, file: OnceCell::new(), gates: Mutex::default() }
+        Self { path, file: OnceCell::new(), gates: WeakMap::new() }
     }
 
     fn gate(&self, session: SessionNumber) -> Arc<Gate> {
-        let mut gates = locked(&self.gates);
-        if let Some(gate) = gates.get(&session).and_then(Weak::upgrade) {
-            return gate;
-        }
-        // Unused gates go when the map is full, and the room made then spreads the cost over as many insertions.
-        if gates.len() == gates.capacity() {
-            gates.retain(|_, gate| gate.strong_count() > 0);
-            let in_use = gates.len();
-            gates.reserve(in_use);
-        }
-        let gate = Arc::default();
-        gates.insert(session, Arc::downgrade(&gate));
-        gate
+        self.gates.get_or_make(session, Gate::default)
     }
 
     /// Gives a hold that has yet to lock its byte.

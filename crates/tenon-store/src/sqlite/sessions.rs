@@ -5,15 +5,11 @@ use rusqlite::types::FromSqlError;
 use tenon_model::{Outcome, SettledRun};
 
 use super::Link;
-use super::link::clamp;
+use crate::backend::{PromptNumber, SessionNumber, clamp};
 use crate::history::Origin;
 use crate::query::Batch;
+use crate::run::outcome_name;
 use crate::{Ending, Happening, OpenRun, Prompt, Result, Run};
-
-/// Stands for a session's id, which may be long, in other tables and in the file of locks.
-pub(crate) type SessionNumber = u64;
-/// Rises in the order of admission. A run has the number of its prompt.
-pub(crate) type PromptNumber = u64;
 
 const RUN_OF_PROMPT: &str = "SELECT * FROM whole_runs WHERE number = ?1";
 
@@ -201,11 +197,11 @@ impl Link {
         self.all(sql, [], |row| row.get(0))
     }
 
-    pub(crate) fn recent_sessions(&mut self, limit: usize) -> Result<Vec<(String, Option<String>)>> {
-        let sql = "SELECT id, (SELECT substr(text, 1, 200) FROM prompts WHERE number = earliest) FROM sessions
+    pub(crate) fn recent_sessions(&mut self, limit: usize, characters: u32) -> Result<Vec<(String, Option<String>)>> {
+        let sql = "SELECT id, (SELECT substr(text, 1, ?2) FROM prompts WHERE number = earliest) FROM sessions
                    LEFT JOIN (SELECT session, min(number) AS earliest, max(number) AS latest FROM prompts GROUP BY session)
                    ON session = sessions.number ORDER BY latest DESC NULLS LAST, sessions.number DESC LIMIT ?1";
-        self.all(sql, [clamp(limit)], |row| row.try_into())
+        self.all(sql, (clamp(limit), characters), |row| row.try_into())
     }
 
     pub(crate) fn recent_prompts(&mut self, request_prefix: &str, limit: usize) -> Result<Vec<String>> {
@@ -235,16 +231,6 @@ fn read_run(row: &Row) -> rusqlite::Result<Run> {
         None => None,
     };
     Ok(Run { id, session, request_id, prompt, tool_calls, ending })
-}
-
-fn outcome_name(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Completed => "completed",
-        Outcome::Failed => "failed",
-        Outcome::Cancelled => "cancelled",
-        Outcome::Interrupted => "interrupted",
-        Outcome::Unknown => "unknown",
-    }
 }
 
 fn read_outcome(name: String) -> rusqlite::Result<Outcome> {

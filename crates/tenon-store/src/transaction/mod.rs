@@ -4,25 +4,25 @@ mod records;
 mod rewrite;
 
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
 
 use tenon_model::limits::too_large;
 use tenon_model::{Code, Diagnostic};
 
+use crate::backend::{NewRow, StateStore};
 use crate::changes::Topic;
 use crate::ledger::Ledger;
 use crate::limits::{ROW_BYTES, check_bytes, check_name, weigh};
-use crate::sqlite::{NewRow, StateFile};
 use crate::{Key, Result, Snapshot};
 
 /// The sole right to change a state. It reads as a [`Snapshot`] that sees its own changes, and dropping it rolls
 /// them back.
 ///
 /// A step that is refused (`Limit`, `Invalid`, `Conflict`) has no effect, and the transaction can go on. A step that
-/// fails (`Io`, `StoredFormat`) rolls everything back, and each later step and the commit give the same error.
+/// fails (`Io`, `StoredFormat`) rolls everything back, and each later step and the commit give the same error. So
+/// does a step whose future is dropped while it waits.
 pub struct Transaction {
     snapshot: Snapshot,
-    file: Arc<StateFile>,
+    store: StateStore,
     /// The ledger as it is stored. The snapshot's runs ahead of it until the commit.
     stored: Ledger,
     max_bytes: u64,
@@ -44,7 +44,7 @@ impl Transaction {
     /// Adds the row, or replaces the one with that key.
     pub async fn put(&mut self, collection: &str, key: &Key, index: Option<&Key>, row: &[u8]) -> Result<()> {
         let new = new_row(collection, key, index, row)?;
-        let old = self.link.find_row(&new)?;
+        let old = self.link.find_row(&new).await?;
         let freed = old.as_ref().map_or(0, |old| old.bytes);
         self.check_growth(self.bytes(), freed, new.bytes)?;
         self.link.put_row(&new, old)?;
@@ -54,7 +54,7 @@ impl Transaction {
 
     /// Says whether there was such a row.
     pub async fn delete(&mut self, collection: &str, key: &Key) -> Result<bool> {
-        let freed = self.link.delete_row(collection, key)?;
+        let freed = self.link.delete_row(collection, key).await?;
         self.ledger.row_bytes = self.ledger.row_bytes.saturating_sub(freed.unwrap_or(0));
         Ok(freed.is_some())
     }
@@ -72,7 +72,7 @@ impl Transaction {
     /// Once this returns, the changes survive a crash or a power cut. If the future is dropped before that, either
     /// all of them are stored or none.
     pub async fn commit(self) -> Result<()> {
-        let Self { snapshot: Snapshot { mut link, ledger }, file, stored, staged_bytes, changed_due, .. } = self;
+        let Self { snapshot: Snapshot { mut link, ledger }, store, stored, staged_bytes, changed_due, .. } = self;
         link.check()?;
         if staged_bytes.is_some() {
             return Err(Diagnostic::error(Code::Invalid, "rows were staged but not swapped in, so nothing was stored"));
@@ -81,16 +81,16 @@ impl Transaction {
             link.set_ledger(&ledger)?;
         }
         link.commit(move || {
-            file.ring(Topic::Commit);
+            store.ring(Topic::Commit);
             if changed_due {
-                file.ring(Topic::Due);
+                store.ring(Topic::Due);
             }
         })
         .await
     }
 
-    pub(crate) fn new(snapshot: Snapshot, file: Arc<StateFile>, max_bytes: u64) -> Self {
-        Self { stored: snapshot.ledger.clone(), snapshot, file, max_bytes, staged_bytes: None, changed_due: false }
+    pub(crate) fn new(snapshot: Snapshot, store: StateStore, max_bytes: u64) -> Self {
+        Self { stored: snapshot.ledger.clone(), snapshot, store, max_bytes, staged_bytes: None, changed_due: false }
     }
 
     /// A state that is over a lowered limit may still change, so long as it ends no larger than it began.

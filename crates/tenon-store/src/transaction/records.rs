@@ -12,7 +12,7 @@ impl Transaction {
     /// Adds the timer, or replaces the one with that key.
     pub async fn set_timer(&mut self, timer: &Timer) -> Result<()> {
         let bytes = timer.weigh()?;
-        let old = self.link.timer_bytes(&timer.key)?;
+        let old = self.link.timer_bytes(&timer.key).await?;
         if old.is_none() {
             check_count("timers", self.ledger.timers, TIMERS)?;
         }
@@ -24,7 +24,7 @@ impl Transaction {
 
     /// Says whether there was such a timer.
     pub async fn cancel_timer(&mut self, key: &str) -> Result<bool> {
-        let Some(bytes) = self.link.delete_timer(key)? else { return Ok(false) };
+        let Some(bytes) = self.link.delete_timer(key).await? else { return Ok(false) };
         self.free(bytes);
         self.ledger.timers = self.ledger.timers.saturating_sub(1);
         self.changed_due = true;
@@ -33,7 +33,7 @@ impl Transaction {
 
     /// Removes the earliest timer that is due. Of two at one moment, the lesser key goes first.
     pub async fn take_due_timer(&mut self, now: Millis) -> Result<Option<Timer>> {
-        let Some(timer) = self.link.due_timer(now)? else { return Ok(None) };
+        let Some(timer) = self.link.due_timer(now).await? else { return Ok(None) };
         self.cancel_timer(&timer.key).await?;
         Ok(Some(timer))
     }
@@ -42,10 +42,10 @@ impl Transaction {
     pub async fn set_attention(&mut self, item: &Attention, now: Millis) -> Result<()> {
         let bytes = item.weigh()?;
         // If any item has expired, this makes room: so expired items never stand in the way.
-        for pruned in self.link.prune_attention(now, PRUNED_AT_ONCE)? {
+        for pruned in self.link.prune_attention(now, PRUNED_AT_ONCE).await? {
             self.forget_attention(pruned);
         }
-        let old = self.link.attention_bytes(&item.session, &item.id)?;
+        let old = self.link.attention_bytes(&item.session, &item.id).await?;
         if old.is_none() {
             check_count("attention items", self.ledger.attention, ATTENTION_ITEMS)?;
         }
@@ -56,7 +56,7 @@ impl Transaction {
 
     /// Says whether there was such an item that had not expired.
     pub async fn clear_attention(&mut self, session: &str, id: &str, now: Millis) -> Result<bool> {
-        let Some((bytes, expires_at)) = self.link.delete_attention(session, id)? else { return Ok(false) };
+        let Some((bytes, expires_at)) = self.link.delete_attention(session, id).await? else { return Ok(false) };
         self.forget_attention(bytes);
         Ok(expires_at.is_none_or(|expiry| expiry > now))
     }
@@ -75,7 +75,7 @@ impl Transaction {
     /// again at `lease_until`.
     pub async fn claim_deferred(&mut self, now: Millis, lease_until: Millis) -> Result<Option<Claim>> {
         let token = self.ledger.claims + 1;
-        let claim = self.link.claim_deferred(now, lease_until, token)?;
+        let claim = self.link.claim_deferred(now, lease_until, token).await?;
         if claim.is_some() {
             self.ledger.claims = token;
             self.changed_due = true;
@@ -86,21 +86,21 @@ impl Transaction {
     /// Moves the end of the lease. Like `release` and `finish`, it says whether the claim still held, and does nothing
     /// if not.
     pub async fn renew(&mut self, claim: &Claim, lease_until: Millis) -> Result<bool> {
-        let held = self.link.postpone_deferred(claim, lease_until, Some(claim.token))?;
+        let held = self.link.postpone_deferred(claim, lease_until, Some(claim.token)).await?;
         self.changed_due |= held;
         Ok(held)
     }
 
     /// Gives the claim up, and leaves the command to be tried again at `retry_at`.
     pub async fn release(&mut self, claim: &Claim, retry_at: Millis) -> Result<bool> {
-        let held = self.link.postpone_deferred(claim, retry_at, None)?;
+        let held = self.link.postpone_deferred(claim, retry_at, None).await?;
         self.changed_due |= held;
         Ok(held)
     }
 
     /// Removes the command.
     pub async fn finish(&mut self, claim: &Claim) -> Result<bool> {
-        let Some(bytes) = self.link.delete_deferred(claim)? else { return Ok(false) };
+        let Some(bytes) = self.link.delete_deferred(claim).await? else { return Ok(false) };
         self.free(bytes);
         self.ledger.deferred = self.ledger.deferred.saturating_sub(1);
         self.changed_due = true;
@@ -110,7 +110,7 @@ impl Transaction {
     /// Puts a prompt in the outbox, unless one with its session and request id is there: then that one stands.
     pub async fn send(&mut self, prompt: &Prompt) -> Result<()> {
         let bytes = prompt.weigh()?;
-        if self.link.has_send(prompt)? {
+        if self.link.has_send(prompt).await? {
             return Ok(());
         }
         check_count("prompts waiting to be sent", self.ledger.sends, SENDS)?;
@@ -123,7 +123,7 @@ impl Transaction {
     /// Removes the prompt with that session and request id, and says whether there was one. Admit it first: after a
     /// crash in between, admitting it again is a harmless repeat.
     pub async fn remove_send(&mut self, prompt: &Prompt) -> Result<bool> {
-        let Some(bytes) = self.link.delete_send(prompt)? else { return Ok(false) };
+        let Some(bytes) = self.link.delete_send(prompt).await? else { return Ok(false) };
         self.free(bytes);
         self.ledger.sends = self.ledger.sends.saturating_sub(1);
         self.changed_due = true;
@@ -151,7 +151,7 @@ impl Transaction {
 
     /// Says whether there was a record.
     pub async fn clear_health(&mut self) -> Result<bool> {
-        let cleared = self.link.clear_health()?;
+        let cleared = self.link.clear_health().await?;
         self.changed_due |= cleared;
         Ok(cleared)
     }

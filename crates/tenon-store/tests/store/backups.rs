@@ -4,6 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use tempfile::tempdir;
+use tenon_store::Backup;
 
 use crate::support::{STATE_FILE, get, key, names, put, state_in};
 
@@ -14,7 +15,7 @@ async fn a_backup_holds_what_was_committed_and_can_be_put_back() {
     put(&state, "a", "old").await;
     let mut store = state.write().await.unwrap();
     store.put("notes", &key("a"), None, b"new").await.unwrap();
-    let backup = store.backup("../v1 to v2").await.unwrap();
+    let Backup::File(backup) = store.backup("../v1 to v2").await.unwrap() else { panic!("it is no file") };
     store.commit().await.unwrap();
     assert_eq!(backup, folder.path().join("backups/acme.notes/0001----v1-to-v2.db"));
     assert_eq!(backup.metadata().unwrap().mode() & 0o777, 0o600);

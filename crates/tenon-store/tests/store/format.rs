@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 use tenon_model::{Code, Outcome};
-use tenon_store::{Admission, Attention, Deferred, Happening, Mark, Query, Space, Timer};
+use tenon_store::{Admission, Attention, Deferred, Happening, Mark, Query, Space, State, Timer};
 
 use crate::support::*;
 
@@ -26,7 +26,7 @@ fn sample_keys() -> [Value; 5] {
 }
 
 /// Puts something in every table, as the latest fixture has it.
-async fn write_sample(space: Space) {
+pub(crate) async fn write_sample(space: Space) {
     let mut tenure = started(&space, "main").await;
     tenure.record(&messages(["old"]), Some("finished")).await.unwrap();
     tenure.compact(&messages(["summary"])).await.unwrap();
@@ -59,8 +59,10 @@ async fn write_sample(space: Space) {
 
 #[tokio::test]
 async fn the_sessions_of_format_1_open_whole() {
-    let folder = format_1();
-    let space = Space::open(folder.path());
+    assert_sample_sessions(&Space::open(format_1().path())).await;
+}
+
+pub(crate) async fn assert_sample_sessions(space: &Space) {
     assert_eq!((space.has_session("main").await, space.has_session("other").await), (Ok(true), Ok(false)));
     assert_eq!(space.context("main").await.unwrap(), messages(["summary", "answer"]));
     let first = space.last_run("main").await.unwrap().unwrap();
@@ -80,8 +82,11 @@ async fn the_sessions_of_format_1_open_whole() {
 
 #[tokio::test]
 async fn a_state_of_format_1_opens_whole() {
-    let folder = format_1();
-    let mut store = state_in(&folder).write().await.unwrap();
+    assert_sample_state(&state_in(format_1().path())).await;
+}
+
+pub(crate) async fn assert_sample_state(state: &State) {
+    let mut store = state.write().await.unwrap();
     assert_eq!((store.version(), store.cursor(), store.has_sends()), (Some(3), Some(1), true));
     assert!(store.touched_since("main", Mark::default()) && !store.touched_since("other", Mark::default()));
     assert_eq!(store.collections().await.unwrap(), ["notes", "tags"]);

@@ -2,9 +2,17 @@
 
 use tenon_model::limits::MIB;
 use tenon_store::Happening::{self, Message, Settled, Started};
-use tenon_store::{OpenRun, Run, Space};
+use tenon_store::{OpenRun, Prompt, Run, Space};
 
 use crate::support::*;
+
+on_both!(
+    recent_sessions_and_prompts_come_latest_first,
+    a_history_has_starts_messages_and_ends_in_order_and_nothing_of_a_compaction,
+    a_page_of_history_ends_with_the_item_that_fills_it,
+    sessions_are_listed_in_the_order_of_their_bytes,
+    open_runs_are_listed_oldest_first_until_they_settle,
+);
 
 /// Reads one item at a time, each after the number of the last.
 async fn follow(space: &Space, session: &str) -> Vec<Happening> {
@@ -17,7 +25,6 @@ async fn follow(space: &Space, session: &str) -> Vec<Happening> {
     all
 }
 
-#[tokio::test]
 async fn a_history_has_starts_messages_and_ends_in_order_and_nothing_of_a_compaction() {
     let space = space();
     let (first, second) = (admit(&space, "s", 1).await, admit(&space, "s", 2).await);
@@ -44,7 +51,6 @@ async fn a_history_has_starts_messages_and_ends_in_order_and_nothing_of_a_compac
     }
 }
 
-#[tokio::test]
 async fn a_page_of_history_ends_with_the_item_that_fills_it() {
     let space = space();
     started(&space, "s").await.record(&vec![vec![b'1'; MIB * 2 / 3]; 3], None).await.unwrap();
@@ -53,7 +59,6 @@ async fn a_page_of_history_ends_with_the_item_that_fills_it() {
     assert_eq!(space.history("s", page[2].0, 9).await.unwrap().len(), 1);
 }
 
-#[tokio::test]
 async fn sessions_are_listed_in_the_order_of_their_bytes() {
     let (space, ids) = (space(), ["", "B", "a", "a\0", "a\0b", "é"]);
     assert_eq!(space.sessions(None, 9).await, Ok(Vec::new()));
@@ -65,7 +70,6 @@ async fn sessions_are_listed_in_the_order_of_their_bytes() {
     assert_eq!(space.sessions(Some("a"), 9).await.unwrap(), ids[3..]);
 }
 
-#[tokio::test]
 async fn open_runs_are_listed_oldest_first_until_they_settle() {
     let space = space();
     let open = |Run { id, session, request_id, .. }, active| OpenRun { id, session, request_id, active };
@@ -77,4 +81,18 @@ async fn open_runs_are_listed_oldest_first_until_they_settle() {
     tenure.settle(&[], completed()).await.unwrap();
     assert_eq!(space.open_runs().await.unwrap(), [first, third]);
     assert!(must_wait(tenure.lost()));
+}
+
+async fn recent_sessions_and_prompts_come_latest_first() {
+    let space = space();
+    space.admit(&Prompt { text: "€".repeat(300), ..prompt("s", "typed-1") }).await.unwrap();
+    admit(&space, "t", "typed-2").await;
+    admit(&space, "s", "sent-3").await;
+    space.name_session("unused").await.unwrap();
+    let listed =
+        [("s".into(), Some("€".repeat(200))), ("t".into(), Some("do typed-2".into())), ("unused".into(), None)];
+    assert_eq!(space.recent_sessions(9).await.unwrap(), listed);
+    assert_eq!(space.recent_sessions(1).await.unwrap(), listed[..1]);
+    assert_eq!(space.recent_prompts("typed-", 9).await.unwrap(), ["do typed-2".to_owned(), "€".repeat(300)]);
+    assert_eq!(space.recent_prompts("", 1).await.unwrap(), ["do sent-3"]);
 }

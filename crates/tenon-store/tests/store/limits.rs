@@ -8,6 +8,21 @@ use tenon_store::{Attention, Deferred, Ending, Key, Prompt, Query, Receipt, Time
 
 use crate::support::*;
 
+on_both!(
+    the_size_of_each_thing_stored,
+    the_size_of_each_part_of_a_prompt,
+    the_size_of_what_a_run_records,
+    the_rows_of_a_page_but_not_of_a_count,
+    the_bytes_of_a_page,
+    the_number_of_timers,
+    the_number_of_attention_items_that_have_not_expired,
+    the_number_of_deferred_commands,
+    the_number_of_sends,
+    a_full_state_refuses_growth_alone,
+    a_state_over_a_lowered_limit_can_change_and_be_rewritten_but_not_grow,
+    a_long_problem_is_cut_between_characters,
+);
+
 /// `attempt` is given a size.
 async fn assert_limit(limit: usize, mut attempt: impl AsyncFnMut(usize) -> Result<(), tenon_model::Diagnostic>) {
     refusal(attempt(limit + 1).await, Code::Limit);
@@ -25,7 +40,6 @@ async fn a_key() {
     assert_limit(KEY_BYTES - 10, async |size| Key::from_json(&json!([1, "\0".repeat(size)])).map(drop)).await;
 }
 
-#[tokio::test]
 async fn the_size_of_each_thing_stored() {
     let space = space();
     let mut store = state(&space).write().await.unwrap();
@@ -55,7 +69,6 @@ async fn the_size_of_each_thing_stored() {
     assert_limit(ROW_BYTES, async |size| store.stage("notes", &one, None, &bytes(size)).await).await;
 }
 
-#[tokio::test]
 async fn the_size_of_each_part_of_a_prompt() {
     let space = space();
     let mut store = state(&space).write().await.unwrap();
@@ -72,7 +85,6 @@ async fn the_size_of_each_part_of_a_prompt() {
     assert_limit(NAME_BYTES, async |size| space.enter(&text(size)).await.map(drop)).await;
 }
 
-#[tokio::test]
 async fn the_size_of_what_a_run_records() {
     let space = space();
     let (mut tenure, mut other) = (started(&space, "s").await, started(&space, "other").await);
@@ -86,7 +98,6 @@ async fn the_size_of_what_a_run_records() {
     assert_limit(MESSAGE_BYTES, async |size| other.settle(&[], ending(size)).await.map(drop)).await;
 }
 
-#[tokio::test]
 async fn the_rows_of_a_page_but_not_of_a_count() {
     let mut store = state(&space()).write().await.unwrap();
     for number in 0..17_000 {
@@ -100,7 +111,6 @@ async fn the_rows_of_a_page_but_not_of_a_count() {
     assert_eq!(store.count("notes", Some(&key(1)), None).await, Ok(8_500));
 }
 
-#[tokio::test]
 async fn the_bytes_of_a_page() {
     let mut store = state(&space()).write().await.unwrap();
     let row = vec![b'1'; ROW_BYTES];
@@ -114,7 +124,6 @@ async fn the_bytes_of_a_page() {
     .await;
 }
 
-#[tokio::test]
 async fn the_number_of_timers() {
     let state = state(&space());
     let mut store = state.write().await.unwrap();
@@ -129,7 +138,6 @@ async fn the_number_of_timers() {
     store.set_timer(&timer("more", 1)).await.unwrap();
 }
 
-#[tokio::test]
 async fn the_number_of_attention_items_that_have_not_expired() {
     let mut store = state(&space()).write().await.unwrap();
     for number in 0..ATTENTION_ITEMS {
@@ -141,7 +149,6 @@ async fn the_number_of_attention_items_that_have_not_expired() {
     refusal(store.set_attention(&attention("s", "yet more", None), 100).await, Code::Limit);
 }
 
-#[tokio::test]
 async fn the_number_of_deferred_commands() {
     let mut store = state(&space()).write().await.unwrap();
     for _ in 0..DEFERRED_COMMANDS {
@@ -153,7 +160,6 @@ async fn the_number_of_deferred_commands() {
     store.defer(&deferred("sync")).await.unwrap();
 }
 
-#[tokio::test]
 async fn the_number_of_sends() {
     let mut store = state(&space()).write().await.unwrap();
     for number in 0..SENDS {
@@ -165,7 +171,6 @@ async fn the_number_of_sends() {
     store.send(&prompt("s", "more")).await.unwrap();
 }
 
-#[tokio::test]
 async fn a_full_state_refuses_growth_alone() {
     let space = space();
     put(&state(&space), "a", &text(2000)).await;
@@ -185,7 +190,6 @@ async fn a_full_state_refuses_growth_alone() {
     assert_eq!(get(&full, "a").await, None);
 }
 
-#[tokio::test]
 async fn a_state_over_a_lowered_limit_can_change_and_be_rewritten_but_not_grow() {
     let space = space();
     put(&state(&space), "a", &text(2000)).await;
@@ -194,7 +198,6 @@ async fn a_state_over_a_lowered_limit_can_change_and_be_rewritten_but_not_grow()
     assert_limit(2000, async |size| store.stage("notes", &key("b"), None, text(size).as_bytes()).await).await;
 }
 
-#[tokio::test]
 async fn a_long_problem_is_cut_between_characters() {
     let mut store = state(&space()).write().await.unwrap();
     store.set_health(&health(&"€".repeat(PROBLEM_BYTES))).await.unwrap();

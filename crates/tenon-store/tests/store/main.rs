@@ -1,5 +1,8 @@
-//! The store's tests. `history`, `model`, `keys`, `limits`, `outbox`, `records`, `rewrite` and `runs` hold for any backend, and
-//! reach it only through `support::space`. The others are about SQLite's files.
+//! The store's tests. Those that a file names in `on_both!` run on SQLite and, under `scripts/with-postgres`, on
+//! PostgreSQL. The others are about SQLite's files, or are in `postgres`.
+
+#[macro_use]
+mod backends;
 
 mod backups;
 mod files;
@@ -9,6 +12,7 @@ mod keys;
 mod limits;
 mod model;
 mod outbox;
+mod postgres;
 mod processes;
 mod records;
 mod rewrite;

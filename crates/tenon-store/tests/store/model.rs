@@ -10,6 +10,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 use tenon_store::{Key, Millis, Query, Scan, Snapshot, Transaction};
 
+use crate::backends::{on_postgres, on_sqlite};
 use crate::support::{attention, key, space, state, timer};
 
 /// The derived order is the specified one.
@@ -68,9 +69,14 @@ proptest! {
     })]
 
     #[test]
-    fn the_store_does_what_the_model_does(transactions in vec((vec(step(), 0..60), prop::bool::weighted(0.75)), 1..8)) {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(play(transactions));
+    fn the_store_does_what_the_model_does_on_sqlite(transactions in transactions()) {
+        on_sqlite(module_path!(), play(transactions));
+    }
+
+    #[test]
+    #[ignore = "needs PostgreSQL"]
+    fn the_store_does_what_the_model_does_on_postgres(transactions in transactions()) {
+        on_postgres(module_path!(), play(transactions));
     }
 
     #[test]
@@ -234,6 +240,11 @@ impl Shape {
 
 fn is_live(expiry: Option<Millis>) -> bool {
     expiry.is_none_or(|expiry| expiry > NOW)
+}
+
+/// Each with whether it commits.
+fn transactions() -> impl Strategy<Value = Vec<(Vec<Step>, bool)>> {
+    vec((vec(step(), 0..60), prop::bool::weighted(0.75)), 1..8)
 }
 
 fn step() -> impl Strategy<Value = Step> {

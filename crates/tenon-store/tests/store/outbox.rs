@@ -4,7 +4,12 @@ use tenon_store::{Prompt, Scan};
 
 use crate::support::*;
 
-#[tokio::test]
+on_both!(
+    sends_and_the_cursor_commit_or_roll_back_together,
+    the_outbox_holds_each_request_once_and_in_order,
+    clearing_records_empties_the_outbox_and_leaves_the_cursor,
+);
+
 async fn sends_and_the_cursor_commit_or_roll_back_together() {
     let state = state(&space());
     for commit in [false, true] {
@@ -23,7 +28,6 @@ async fn sends_and_the_cursor_commit_or_roll_back_together() {
     }
 }
 
-#[tokio::test]
 async fn the_outbox_holds_each_request_once_and_in_order() {
     let mut store = state(&space()).write().await.unwrap();
     let sent = [prompt("t", "b"), if_idle("s", "b"), prompt("s", "a")];
@@ -47,7 +51,6 @@ async fn the_outbox_holds_each_request_once_and_in_order() {
     assert_eq!((store.has_sends(), store.bytes()), (false, 0));
 }
 
-#[tokio::test]
 async fn clearing_records_empties_the_outbox_and_leaves_the_cursor() {
     let state = state(&space());
     let mut store = state.write().await.unwrap();

@@ -4,10 +4,17 @@ use std::io::Read;
 
 use tempfile::tempdir;
 use tenon_model::Code;
-use tenon_store::{Space, State};
+use tenon_store::State;
 use tokio::task::JoinSet;
 
 use crate::support::*;
+
+on_both!(
+    sixty_processes_create_one_store_and_each_counts_once,
+    tasks_on_one_thread_take_turns,
+    a_writer_holds_up_other_writers_of_its_own_state_alone,
+    a_transaction_can_be_handed_to_another_task,
+);
 
 /// Adds one to the counter, and keeps a row for the number that it saw.
 async fn count_one(state: State) {
@@ -25,23 +32,20 @@ async fn assert_counted(state: &State, times: u8) {
     assert_eq!(snapshot.count("seen", None, None).await, Ok(times.into()));
 }
 
-#[tokio::test]
 async fn sixty_processes_create_one_store_and_each_counts_once() {
-    if let Some(folder) = child_folder() {
+    let site = Site::new();
+    if child_address().is_some() {
         // The end of input is the signal to start.
         std::io::stdin().read_to_end(&mut Vec::new()).unwrap();
-        let space = Space::open(folder);
+        let space = site.open().await;
         state(&space).read().await.unwrap();
         count_one(state(&space)).await;
         return space.name_session(&std::process::id().to_string()).await.unwrap();
     }
-    let parent = tempdir().unwrap();
-    let folder = parent.path().join("spaces/fresh");
-    let spawn = |_| spawn_child("processes::sixty_processes_create_one_store_and_each_counts_once", &folder);
-    let mut children: Vec<_> = (0..60).map(spawn).collect();
+    let mut children: Vec<_> = (0..60).map(|_| site.spawn_child()).collect();
     children.iter_mut().for_each(|child| child.stdin = None);
 
-    let space = Space::open(&folder);
+    let space = site.open().await;
     for child in children {
         let session = child.id().to_string();
         assert_passes(child);
@@ -50,18 +54,16 @@ async fn sixty_processes_create_one_store_and_each_counts_once() {
     assert_counted(&state(&space), 60).await;
 }
 
-#[tokio::test]
 async fn tasks_on_one_thread_take_turns() {
-    let folder = tempdir().unwrap();
-    let handles = [state_in(&folder), state_in(&folder)];
+    let site = Site::new();
+    let handles = [state(&site.open().await), state(&site.open().await)];
     JoinSet::from_iter(handles.iter().cycle().take(40).cloned().map(count_one)).join_all().await;
     assert_counted(&handles[0], 40).await;
 }
 
-#[tokio::test]
 async fn a_writer_holds_up_other_writers_of_its_own_state_alone() {
-    let folder = tempdir().unwrap();
-    let (space, elsewhere) = (Space::open(folder.path()), state_in(&folder));
+    let site = Site::new();
+    let (space, elsewhere) = (site.open().await, state(&site.open().await));
     let mut holder = state(&space).write().await.unwrap();
     holder.put("notes", &key("a"), None, b"uncommitted").await.unwrap();
 
@@ -111,7 +113,6 @@ fn a_long_step_that_is_dropped_rolls_its_transaction_back() {
     });
 }
 
-#[tokio::test]
 async fn a_transaction_can_be_handed_to_another_task() {
     let space = space();
     let (mut store, mut changes) = (state(&space).write().await.unwrap(), state(&space).changes());

@@ -6,7 +6,16 @@ use tenon_store::limits::RECEIPT_LIFETIME;
 
 use crate::support::{deferred, health, receipt, refusal, space, state};
 
-#[tokio::test]
+on_both!(
+    deferred_commands_are_claimed_in_order_and_again_after_the_lease,
+    a_stale_claim_disturbs_neither_a_newer_claim_nor_a_later_command,
+    a_receipt_holds_its_request_id_for_thirty_days,
+    old_receipts_are_pruned_a_few_at_a_time,
+    health_is_one_record,
+    a_session_exists_once_it_is_named,
+    a_touch_is_seen_by_its_session_and_never_forgotten,
+);
+
 async fn deferred_commands_are_claimed_in_order_and_again_after_the_lease() {
     let mut store = state(&space()).write().await.unwrap();
     store.defer(&deferred("first")).await.unwrap();
@@ -28,7 +37,6 @@ async fn deferred_commands_are_claimed_in_order_and_again_after_the_lease() {
     assert_eq!(store.next_due().await, Ok(Some(25)));
 }
 
-#[tokio::test]
 async fn a_stale_claim_disturbs_neither_a_newer_claim_nor_a_later_command() {
     let state = state(&space());
     let mut store = state.write().await.unwrap();
@@ -49,7 +57,6 @@ async fn a_stale_claim_disturbs_neither_a_newer_claim_nor_a_later_command() {
     }
 }
 
-#[tokio::test]
 async fn a_receipt_holds_its_request_id_for_thirty_days() {
     let mut store = state(&space()).write().await.unwrap();
     store.record_receipt(&receipt("r", 0)).await.unwrap();
@@ -60,7 +67,6 @@ async fn a_receipt_holds_its_request_id_for_thirty_days() {
     store.record_receipt(&receipt("r", RECEIPT_LIFETIME)).await.unwrap();
 }
 
-#[tokio::test]
 async fn old_receipts_are_pruned_a_few_at_a_time() {
     let mut store = state(&space()).write().await.unwrap();
     for number in 0..20 {
@@ -74,7 +80,6 @@ async fn old_receipts_are_pruned_a_few_at_a_time() {
     assert_eq!(stored, [13, 6, 3, 4]);
 }
 
-#[tokio::test]
 async fn health_is_one_record() {
     let mut store = state(&space()).write().await.unwrap();
     store.set_health(&health("first")).await.unwrap();
@@ -84,7 +89,6 @@ async fn health_is_one_record() {
     assert_eq!(store.health().await, Ok(None));
 }
 
-#[tokio::test]
 async fn a_session_exists_once_it_is_named() {
     let space = space();
     assert_eq!(space.has_session("s").await, Ok(false));
@@ -93,7 +97,6 @@ async fn a_session_exists_once_it_is_named() {
     assert_eq!((space.has_session("s").await, space.has_session("s\0").await), (Ok(true), Ok(false)));
 }
 
-#[tokio::test]
 async fn a_touch_is_seen_by_its_session_and_never_forgotten() {
     let state = state(&space());
     let touch = async |sessions: Vec<String>| {

@@ -5,7 +5,14 @@ use tenon_store::{Query, Scan};
 
 use crate::support::{attention, deferred, get, key, put, receipt, refusal, space, state, timer};
 
-#[tokio::test]
+on_both!(
+    a_migration_is_seen_whole_or_not_at_all,
+    a_key_that_is_staged_twice_is_named_and_keeps_its_first_row,
+    staged_rows_cannot_be_committed_without_a_swap,
+    a_batch_ends_at_its_count_or_its_bytes_but_is_never_empty_early,
+    records_are_scanned_in_batches_and_cleared_together,
+);
+
 async fn a_migration_is_seen_whole_or_not_at_all() {
     let state = state(&space());
     put(&state, "a", "old").await;
@@ -29,7 +36,6 @@ async fn a_migration_is_seen_whole_or_not_at_all() {
     }
 }
 
-#[tokio::test]
 async fn a_key_that_is_staged_twice_is_named_and_keeps_its_first_row() {
     let mut store = state(&space()).write().await.unwrap();
     let twice = key(serde_json::json!(["a", 1]));
@@ -41,7 +47,6 @@ async fn a_key_that_is_staged_twice_is_named_and_keeps_its_first_row() {
     assert_eq!(store.get("notes", &twice).await.unwrap().unwrap(), b"first");
 }
 
-#[tokio::test]
 async fn staged_rows_cannot_be_committed_without_a_swap() {
     let state = state(&space());
     let mut store = state.write().await.unwrap();
@@ -55,7 +60,6 @@ async fn staged_rows_cannot_be_committed_without_a_swap() {
     assert_eq!(get(&state, "a").await.unwrap(), "new");
 }
 
-#[tokio::test]
 async fn a_batch_ends_at_its_count_or_its_bytes_but_is_never_empty_early() {
     let mut store = state(&space()).write().await.unwrap();
     for number in 0..5 {
@@ -72,7 +76,6 @@ async fn a_batch_ends_at_its_count_or_its_bytes_but_is_never_empty_early() {
     }
 }
 
-#[tokio::test]
 async fn records_are_scanned_in_batches_and_cleared_together() {
     let mut store = state(&space()).write().await.unwrap();
     for name in ["a", "b"] {

@@ -5,7 +5,17 @@ use tenon_store::{Admission, Ending, Prompt, Run};
 
 use crate::support::*;
 
-#[tokio::test]
+on_both!(
+    a_request_is_admitted_once_in_each_session,
+    a_prompt_for_an_idle_session_is_dropped_for_good_by_a_busy_one,
+    runs_start_in_order_one_at_a_time_and_settle_once,
+    the_next_holder_finds_an_abandoned_run_with_the_intent_that_stood,
+    only_a_queued_run_can_be_withdrawn,
+    the_log_gives_every_outcome_a_page_at_a_time,
+    compaction_replaces_one_context_and_leaves_the_intent,
+    tasks_take_turns_with_one_session_and_not_with_another,
+);
+
 async fn a_request_is_admitted_once_in_each_session() {
     let space = space();
     let run = admit(&space, "s", "r").await;
@@ -25,7 +35,6 @@ async fn a_request_is_admitted_once_in_each_session() {
     assert_eq!(tenure.start_next().await, Ok(None));
 }
 
-#[tokio::test]
 async fn a_prompt_for_an_idle_session_is_dropped_for_good_by_a_busy_one() {
     let space = space();
     admit(&space, "s", "first").await;
@@ -42,7 +51,6 @@ async fn a_prompt_for_an_idle_session_is_dropped_for_good_by_a_busy_one() {
     assert!(matches!(space.admit(&if_idle("s", "when idle")).await, Ok(Admission::New(_))));
 }
 
-#[tokio::test]
 async fn runs_start_in_order_one_at_a_time_and_settle_once() {
     let space = space();
     let queued = [admit(&space, "s", "b").await, admit(&space, "s", "a").await];
@@ -64,7 +72,6 @@ async fn runs_start_in_order_one_at_a_time_and_settle_once() {
     assert_eq!(space.context("s").await.unwrap(), messages(["asked", "answered", "asked", "answered"]));
 }
 
-#[tokio::test]
 async fn the_next_holder_finds_an_abandoned_run_with_the_intent_that_stood() {
     let space = space();
     for intent in [Some("second"), None] {
@@ -84,7 +91,6 @@ async fn the_next_holder_finds_an_abandoned_run_with_the_intent_that_stood() {
     }
 }
 
-#[tokio::test]
 async fn only_a_queued_run_can_be_withdrawn() {
     let space = space();
     let (active, queued) = (admit(&space, "s", 1).await, admit(&space, "s", 2).await);
@@ -102,7 +108,6 @@ async fn only_a_queued_run_can_be_withdrawn() {
     assert_eq!(space.last_run("s").await, Ok(Some(finished)));
 }
 
-#[tokio::test]
 async fn the_log_gives_every_outcome_a_page_at_a_time() {
     use Outcome::*;
     let (space, mut log) = (space(), Vec::new());
@@ -118,7 +123,6 @@ async fn the_log_gives_every_outcome_a_page_at_a_time() {
     }
 }
 
-#[tokio::test]
 async fn compaction_replaces_one_context_and_leaves_the_intent() {
     let space = space();
     let (mut tenure, mut other) = (started(&space, "s").await, started(&space, "other").await);
@@ -134,7 +138,6 @@ async fn compaction_replaces_one_context_and_leaves_the_intent() {
     assert_eq!(space.context("other").await.unwrap(), messages(["", "\0"]));
 }
 
-#[tokio::test]
 async fn tasks_take_turns_with_one_session_and_not_with_another() {
     let space = space();
     let holder = started(&space, "s").await;

@@ -1,5 +1,6 @@
 //! What the tests share.
 
+use std::ffi::OsStr;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -12,13 +13,10 @@ use tenon_store::{
     Admission, Attention, Deferred, Ending, Health, Key, Millis, Prompt, Receipt, Run, Space, State, Tenure, Timer,
 };
 
-pub(crate) const STATE_FILE: &str = "state/acme.notes.db";
-const CHILD_FOLDER: &str = "TENON_STORE_TEST_FOLDER";
+pub(crate) use crate::backends::{Site, space};
 
-/// An empty space on the backend under test.
-pub(crate) fn space() -> Space {
-    Space::in_memory().unwrap()
-}
+pub(crate) const STATE_FILE: &str = "state/acme.notes.db";
+const CHILD_ADDRESS: &str = "TENON_STORE_TEST_ADDRESS";
 
 pub(crate) fn state(space: &Space) -> State {
     limited(space, STATE_BYTES)
@@ -127,15 +125,19 @@ pub(crate) fn names(folder: impl AsRef<Path>) -> Vec<String> {
     names
 }
 
-/// Runs the test called `test` in another process, where `child_folder` gives `folder`.
-pub(crate) fn spawn_child(test: &str, folder: &Path) -> Child {
+/// Runs the test called `test` in another process, where `child_address` gives `address`.
+pub(crate) fn spawn_child(test: &str, address: impl AsRef<OsStr>) -> Child {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", test]).env(CHILD_FOLDER, folder);
+    command.args(["--include-ignored", "--exact", test]).env(CHILD_ADDRESS, address);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap()
 }
 
+pub(crate) fn child_address() -> Option<String> {
+    std::env::var(CHILD_ADDRESS).ok()
+}
+
 pub(crate) fn child_folder() -> Option<PathBuf> {
-    std::env::var_os(CHILD_FOLDER).map(PathBuf::from)
+    child_address().map(PathBuf::from)
 }
 
 pub(crate) fn assert_passes(child: Child) {

@@ -8,19 +8,25 @@ use tempfile::tempdir;
 use tenon_model::Outcome;
 use tenon_model::limits::MIB;
 use tenon_store::{Admission, Space};
+use tokio::task::JoinSet;
 
 use crate::support::*;
 
+on_both!(
+    processes_that_race_for_the_same_runs_settle_each_once_and_without_gaps,
+    a_cursor_misses_none_of_the_runs_that_settle_at_once,
+);
+
 const READY: &str = "ready to be killed";
 
-#[tokio::test]
 async fn processes_that_race_for_the_same_runs_settle_each_once_and_without_gaps() {
     const SESSIONS: [&str; 3] = ["a", "b", "c"];
     const REQUESTS: u64 = 12;
-    if let Some(folder) = child_folder() {
+    let site = Site::new();
+    if child_address().is_some() {
         // The end of input is the signal to start.
         stdin().read_to_end(&mut Vec::new()).unwrap();
-        let space = Space::open(folder);
+        let space = site.open().await;
         for (request, session) in (0..REQUESTS).flat_map(|request| SESSIONS.map(|session| (request, session))) {
             assert_ne!(space.admit(&prompt(session, request)).await.unwrap(), Admission::Dropped);
             let mut tenure = space.enter(session).await.unwrap();
@@ -30,15 +36,13 @@ async fn processes_that_race_for_the_same_runs_settle_each_once_and_without_gaps
                 tenure.settle(&messages([&run.id]), completed()).await.unwrap();
             }
         }
-        return;
+        return site.flush().await;
     }
-    let folder = tempdir().unwrap();
-    let test = "tenures::processes_that_race_for_the_same_runs_settle_each_once_and_without_gaps";
-    let mut children: Vec<_> = (0..6).map(|_| spawn_child(test, folder.path())).collect();
+    let mut children: Vec<_> = (0..6).map(|_| site.spawn_child()).collect();
     children.iter_mut().for_each(|child| child.stdin = None);
     children.into_iter().for_each(assert_passes);
 
-    let space = Space::open(folder.path());
+    let space = site.open().await;
     let (numbers, runs): (Vec<_>, Vec<_>) = space.settled_after(0, usize::MAX).await.unwrap().into_iter().unzip();
     assert_eq!(numbers, Vec::from_iter(1..=3 * REQUESTS));
     assert_eq!(runs.iter().map(|run| &run.id).collect::<HashSet<_>>().len(), runs.len());
@@ -47,6 +51,29 @@ async fn processes_that_race_for_the_same_runs_settle_each_once_and_without_gaps
         let own = runs.iter().filter(|run| run.session == session);
         let expected = (0..REQUESTS).zip(own).flat_map(|(request, run)| messages([&format!("do {request}"), &run.id]));
         assert_eq!(space.context(session).await.unwrap(), Vec::from_iter(expected));
+    }
+}
+
+async fn a_cursor_misses_none_of_the_runs_that_settle_at_once() {
+    let site = Site::new();
+    let spaces = [site.open().await, site.open().await];
+    let work = |(session, space): (u32, Space)| async move {
+        let mut tenure = space.enter(&session.to_string()).await.unwrap();
+        for request in 0..10 {
+            admit(&space, &session.to_string(), request).await;
+            tenure.start_next().await.unwrap();
+            tenure.settle(&[], completed()).await.unwrap();
+        }
+    };
+    let mut workers = JoinSet::from_iter((0..8).zip(spaces.iter().cycle().cloned()).map(work));
+    let mut cursor = 0;
+    while cursor < 80 {
+        for (number, _) in spaces[0].settled_after(cursor, 100).await.unwrap() {
+            cursor += 1;
+            assert_eq!(number, cursor);
+        }
+        workers.try_join_next().transpose().unwrap();
+        tokio::task::yield_now().await;
     }
 }
 

@@ -1,56 +1,73 @@
-//! Following commits. Where the clock is paused, it moves only when nothing else can happen.
+//! Following commits. Each test has a site of its own, since a node that leaves wakes the watchers of the others.
 
 use std::time::Duration;
 
 use tempfile::tempdir;
-use tenon_store::{Changes, Space};
+use tenon_store::Changes;
 use tokio::time::timeout;
 
 use crate::support::*;
+
+on_both!(
+    each_commit_by_another_process_is_heard,
+    many_commits_wake_a_watcher_once_and_others_not_at_all,
+    timers_deferred_commands_sends_and_health_change_what_is_due,
+    runs_that_are_admitted_or_settle_elsewhere_are_heard,
+    all_that_adds_to_a_history_elsewhere_is_heard,
+    what_adds_nothing_to_a_history_does_not_wake_its_watcher,
+    steps_repeats_and_dropped_prompts_wake_nobody,
+    giving_up_a_wait_does_not_put_off_the_safety_net,
+);
 
 /// Whether it wakes before the poll that is its safety net.
 async fn hears(changes: &mut Changes) -> bool {
     timeout(Duration::from_secs(20), changes.changed()).await.is_ok()
 }
 
-#[tokio::test]
+/// For commits through the same handle. The clock is paused, so it moves as soon as nothing else can happen.
+async fn hears_at_once(changes: &mut Changes) -> bool {
+    tokio::time::pause();
+    let heard = hears(changes).await;
+    tokio::time::resume();
+    heard
+}
+
 async fn each_commit_by_another_process_is_heard() {
-    if let Some(folder) = child_folder() {
-        let mut store = state_in(folder).write().await.unwrap();
+    let site = Site::new();
+    if child_address().is_some() {
+        let mut store = state(&site.open().await).write().await.unwrap();
         store.set_timer(&timer(std::process::id(), 1)).await.unwrap();
         return store.commit().await.unwrap();
     }
-    let parent = tempdir().unwrap();
-    let folder = parent.path().join("fresh");
-    let (state, second_watcher) = (state_in(&folder), state_in(&folder));
+    let (state, second_watcher) = (state(&site.open().await), state(&site.open().await));
     let mut watchers = [state.changes(), state.due_changes(), second_watcher.changes()];
     for _ in 0..3 {
-        assert_passes(spawn_child("watching::each_commit_by_another_process_is_heard", &folder));
+        assert_passes(site.spawn_child());
         for changes in &mut watchers {
             assert!(hears(changes).await);
         }
     }
 }
 
-#[tokio::test(start_paused = true)]
 async fn many_commits_wake_a_watcher_once_and_others_not_at_all() {
-    let space = space();
+    let site = Site::new();
+    let space = site.open().await;
     let state = state(&space);
     let (mut changes, mut due) = (state.changes(), state.due_changes());
     put(&state, "a", "1").await;
     put(&state, "a", "2").await;
-    assert!(hears(&mut changes).await);
+    assert!(hears_at_once(&mut changes).await);
 
     state.write().await.unwrap().commit().await.unwrap();
     state.write().await.unwrap().set_timer(&timer("rolled back", 1)).await.unwrap();
     put(&space.state(&"acme.other".parse().unwrap(), u64::MAX), "a", "1").await;
-    assert!(!hears(&mut changes).await);
-    assert!(!hears(&mut due).await);
+    assert!(!hears_at_once(&mut changes).await);
+    assert!(!hears_at_once(&mut due).await);
 }
 
-#[tokio::test(start_paused = true)]
 async fn timers_deferred_commands_sends_and_health_change_what_is_due() {
-    let state = state(&space());
+    let site = Site::new();
+    let state = state(&site.open().await);
     let mut due = state.due_changes();
     for step in 0..8 {
         let mut store = state.write().await.unwrap();
@@ -65,14 +82,13 @@ async fn timers_deferred_commands_sends_and_health_change_what_is_due() {
             _ => assert!(store.clear_health().await.unwrap()),
         }
         store.commit().await.unwrap();
-        assert!(hears(&mut due).await, "step {step}");
+        assert!(hears_at_once(&mut due).await, "step {step}");
     }
 }
 
-#[tokio::test]
 async fn runs_that_are_admitted_or_settle_elsewhere_are_heard() {
-    let folder = tempdir().unwrap();
-    let (mut changes, elsewhere) = (Space::open(folder.path()).run_changes(), Space::open(folder.path()));
+    let site = Site::new();
+    let (mut changes, elsewhere) = (site.open().await.run_changes(), site.open().await);
     let mut tenure = started(&elsewhere, "s").await;
     assert!(hears(&mut changes).await);
     tenure.settle(&[], completed()).await.unwrap();
@@ -83,10 +99,9 @@ async fn runs_that_are_admitted_or_settle_elsewhere_are_heard() {
     assert!(hears(&mut changes).await);
 }
 
-#[tokio::test]
 async fn all_that_adds_to_a_history_elsewhere_is_heard() {
-    let folder = tempdir().unwrap();
-    let (mut changes, elsewhere) = (Space::open(folder.path()).session_changes("s"), Space::open(folder.path()));
+    let site = Site::new();
+    let (mut changes, elsewhere) = (site.open().await.session_changes("s"), site.open().await);
     let mut tenure = started(&elsewhere, "s").await;
     assert!(hears(&mut changes).await);
     tenure.record(&messages(["step"]), None).await.unwrap();
@@ -97,33 +112,33 @@ async fn all_that_adds_to_a_history_elsewhere_is_heard() {
     assert!(hears(&mut changes).await);
 }
 
-#[tokio::test(start_paused = true)]
 async fn what_adds_nothing_to_a_history_does_not_wake_its_watcher() {
-    let space = space();
+    let site = Site::new();
+    let space = site.open().await;
     let mut tenure = started(&space, "s").await;
     let mut changes = space.session_changes("s");
     tenure.record(&[], Some("call")).await.unwrap();
     tenure.compact(&messages(["summary"])).await.unwrap();
     started(&space, "t").await;
-    assert!(!hears(&mut changes).await);
+    assert!(!hears_at_once(&mut changes).await);
 }
 
-#[tokio::test(start_paused = true)]
 async fn steps_repeats_and_dropped_prompts_wake_nobody() {
-    let space = space();
+    let site = Site::new();
+    let space = site.open().await;
     let mut tenure = started(&space, "s").await;
     let mut changes = space.run_changes();
     tenure.record(&messages(["step"]), None).await.unwrap();
     space.admit(&prompt("s", "first")).await.unwrap();
     space.admit(&if_idle("s", "second")).await.unwrap();
-    assert!(!hears(&mut changes).await);
+    assert!(!hears_at_once(&mut changes).await);
 }
 
-#[tokio::test(start_paused = true)]
 async fn giving_up_a_wait_does_not_put_off_the_safety_net() {
-    let mut changes = state(&space()).changes();
-    assert!(!hears(&mut changes).await);
-    assert!(hears(&mut changes).await);
+    let site = Site::new();
+    let mut changes = state(&site.open().await).changes();
+    assert!(!hears_at_once(&mut changes).await);
+    assert!(hears_at_once(&mut changes).await);
 }
 
 #[tokio::test(start_paused = true)]
