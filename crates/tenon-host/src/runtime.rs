@@ -22,6 +22,7 @@ pub struct Runtime {
     compiler: Arc<OnceLock<String>>,
     pub(crate) home: Home,
     pub(crate) limits: Limits,
+    pub(crate) mends_tool_names: bool,
 }
 
 impl Workers {
@@ -39,12 +40,18 @@ impl Workers {
 
 impl Runtime {
     pub fn new(workers: Workers, home: Home, limits: Limits) -> Self {
-        Self { launcher: Arc::new(workers.0), compiler: Arc::default(), home, limits }
+        Self { launcher: Arc::new(workers.0), compiler: Arc::default(), home, limits, mends_tool_names: false }
     }
 
     /// The same, under other limits.
     pub fn with_limits(&self, limits: Limits) -> Self {
         Self { limits, ..self.clone() }
+    }
+
+    /// The same, but a tool whose name providers refuse gets a safe one, and a warning in place of an error.
+    #[doc(hidden)]
+    pub fn mending_tool_names(&self) -> Self {
+        Self { mends_tool_names: true, ..self.clone() }
     }
 
     pub fn limits(&self) -> &Limits {

@@ -20,6 +20,10 @@ pub const PROJECT_FILE_BYTES: usize = 8 * MIB;
 pub const SECRET_BYTES: usize = 16 * KIB;
 pub const PACKAGE_BYTES: usize = 128 * MIB;
 pub const PACKAGE_FILES: usize = 10_000;
+/// A package as a registry takes it, compressed.
+pub const ARCHIVE_BYTES: usize = 32 * MIB;
+/// The list of one package's versions, and what a registry records of one version.
+pub const RECORD_BYTES: usize = 16 * MIB;
 pub const NESTING: usize = 64;
 pub const NESTED_CALLS: usize = 8;
 /// Calls under way below one outer call. Each may take a worker, and none can wait for another.

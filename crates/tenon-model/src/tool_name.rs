@@ -2,7 +2,7 @@
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
 
-use crate::{Code, Diagnostic};
+use crate::{Code, Contract, Diagnostic, Tool};
 
 const LONGEST: usize = 64;
 /// Agents put a prefix such as `mcp__tenon__` before the name, and the whole must still fit.
@@ -32,6 +32,29 @@ pub fn rewrites(name: &str) -> (String, String) {
     snake.truncate(LONGEST);
     let snake = snake.trim_end_matches('_');
     (snake.to_owned(), snake.to_upper_camel_case())
+}
+
+impl Tool {
+    /// Trades a name that providers refuse for the nearest safe one, keeps it as an alias, and warns of that.
+    pub fn mend_name(&mut self) -> Option<Diagnostic> {
+        let problem = judge(&self.name).filter(Diagnostic::is_error)?;
+        let safe = rewrites(&self.name).0;
+        let help = format!("hosts offer it as {safe}, with the original as an alias; name it so in the next release");
+        let original = std::mem::replace(&mut self.name, safe);
+        self.aliases.retain(|alias| *alias != self.name && *alias != original);
+        self.aliases.push(original);
+        Some(problem.into_warning().at(&self.defined_at).help(help))
+    }
+}
+
+impl Contract {
+    /// Mends each tool's name, wherever the contract has it.
+    pub fn mend_tool_names(&mut self) -> Vec<Diagnostic> {
+        let offered = self.commands.iter_mut().filter_map(|command| command.tool.as_mut());
+        let mentions = offered.chain(&mut self.conditional_tools).chain(&mut self.file_tools);
+        mentions.filter(|name| refusal(name).is_some()).for_each(|name| *name = rewrites(name).0);
+        self.tools.iter_mut().filter_map(Tool::mend_name).collect()
+    }
 }
 
 fn refusal(name: &str) -> Option<String> {

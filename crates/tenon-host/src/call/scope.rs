@@ -108,6 +108,7 @@ impl<'a> Scope<'a> {
             flags: self.member.approved.flag_values(&self.roster.settings.flags),
             clock_offset: self.roster.clock_offset(),
         };
+        let target = self.member.extension.as_registered(target);
         self.start_clock();
         let done = worker.run(ToWorker::Call { target, input, context }.into(), self, &self.caller.cancel).await;
         done.map_err(Problems::into_first)

@@ -11,7 +11,9 @@ use futures_util::future::{BoxFuture, FutureExt};
 use serde_json::Value;
 use tenon_model::limits::LOAD_DEADLINE;
 use tenon_model::protocol::{CapabilityUse, Checked, Frame, Request, Role, ToWorker};
-use tenon_model::{Code, Contract, Diagnostic, Digest, ExtensionId, Grants, Offer, Problems, RelativePath, Tool};
+use tenon_model::{
+    Code, Contract, Diagnostic, Digest, ExtensionId, Grants, Offer, Problems, RelativePath, Tool, tool_name,
+};
 use tenon_package::{Build, BuildCache, Package, Sources};
 use tokio_util::sync::CancellationToken;
 
@@ -27,6 +29,8 @@ pub struct Extension {
     build: Arc<Build>,
     /// The hash of the cached copy that it was loaded from.
     pin: Option<Digest>,
+    /// The names that its code has for its tools, in the contract's order, if any of them was mended.
+    unmended: Option<Arc<[String]>>,
 }
 
 /// As much as could be learned of a package, and all that is wrong with it.
@@ -48,9 +52,9 @@ impl Runtime {
 
     #[doc(hidden)]
     pub async fn examine(&self, folder: &Path) -> Result<Examined, Diagnostic> {
-        let (package, mut problems) = Package::read(folder)?;
+        let (mut package, mut problems) = Package::read(folder)?;
         let cache = BuildCache::new(&self.home, &package, self.compiler());
-        let (build, is_complete) = match cache.get() {
+        let (mut build, is_complete) = match cache.get() {
             Some(build) => (build, true),
             None => {
                 let sources = Sources::new(&package.folder);
@@ -65,7 +69,14 @@ impl Runtime {
                 (build, is_complete)
             }
         };
-        let extension = Extension { package: package.into(), build: build.into(), pin: None };
+        let names = || build.contract.tools.iter().map(|tool| &tool.name);
+        let is_unsafe = |name: &String| tool_name::judge(name).is_some_and(|problem| problem.is_error());
+        let unmended = (self.mends_tool_names && names().any(is_unsafe)).then(|| names().cloned().collect());
+        if unmended.is_some() {
+            problems.extend(build.contract.mend_tool_names());
+            package.manifest.tools.iter_mut().for_each(|it| drop(it.tool.mend_name()));
+        }
+        let extension = Extension { package: package.into(), build: build.into(), pin: None, unmended };
         problems.extend(extension.offer().problems());
         problems.sort();
         Ok(Examined { extension, is_complete, problems })

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use serde_json::Value;
+use tenon_model::protocol::Target;
 use tenon_model::{Code, Contract, Diagnostic, Digest, Problems, RelativePath};
 use tenon_package::{Build, BuildCache, Contents, Home, Sources};
 
@@ -16,9 +17,10 @@ impl Runtime {
         self.load_copy(&self.home.freeze(&extension.package)?).await
     }
 
+    /// A registry may have taken it with unsafe tool names, and a pinned package cannot be edited to mend them.
     #[doc(hidden)]
     pub async fn load_copy(&self, hash: &Digest) -> Result<Extension, Problems> {
-        Ok(Extension { pin: Some(hash.clone()), ..self.load(&self.home.copy(hash)?).await? })
+        Ok(Extension { pin: Some(hash.clone()), ..self.mending_tool_names().load(&self.home.copy(hash)?).await? })
     }
 
     /// The files that make it a package: what `pack` writes, and what a copy holds.
@@ -62,6 +64,16 @@ impl Extension {
         self.pin.iter().try_for_each(|hash| home.copy(hash).map(drop).map_err(|problem| problem.within(self.id())))
     }
 
+    /// With a tool's name as the code knows it, which is not the contract's if that was mended.
+    pub(crate) fn as_registered(&self, mut target: Target) -> Target {
+        if let (Target::Tool(name) | Target::When(name), Some(unmended)) = (&mut target, &self.unmended)
+            && let Some(place) = self.contract().tools.iter().position(|tool| tool.name == *name)
+        {
+            name.clone_from(&unmended[place]);
+        }
+        target
+    }
+
     /// Refuses a worker of pinned code that registers something new, as code that looks at the clock can.
     pub(super) fn hold_to_contract(&self, registered: Value, runtime: &Runtime) -> Result<(), Diagnostic> {
         if self.pin.is_none() {
@@ -69,6 +81,7 @@ impl Extension {
         }
         let mut contract: Contract = decode(registered)?;
         contract.tools.extend(self.package.manifest.tools.iter().map(|it| it.tool.clone()));
+        contract.mend_tool_names();
         if contract == *self.contract() {
             return Ok(());
         }

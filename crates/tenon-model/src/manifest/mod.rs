@@ -18,6 +18,7 @@ pub const MANIFEST_FILE: &str = "extension.toml";
 pub struct Manifest {
     pub id: ExtensionId,
     pub version: Version,
+    pub api: ApiVersion,
     pub description: String,
     pub non_goals: Vec<String>,
     pub license: Option<String>,
@@ -44,6 +45,7 @@ impl Manifest {
         let mut manifest = Self {
             id: ExtensionId::nearest(""),
             version: Version::new(0, 0, 0),
+            api: ApiVersion::CURRENT,
             description: String::new(),
             non_goals: Vec::new(),
             license: None,
@@ -94,7 +96,7 @@ impl Manifest {
             self.version = version;
         }
         if let Some(field) = reader.require(table, "api", &format!("api = \"{}\"", ApiVersion::CURRENT)) {
-            reader.parse(field, str::parse::<ApiVersion>);
+            self.api = reader.parse(field, str::parse).unwrap_or(self.api);
         }
         let field = reader.require(table, "description", "description = \"What it does, and for whom.\"");
         self.description = field.and_then(|field| reader.parse(field, description)).unwrap_or_default();
