@@ -6,6 +6,7 @@ mod hook;
 mod mcp;
 mod memory;
 mod project;
+mod registry;
 mod report;
 mod state;
 mod subject;
@@ -20,15 +21,16 @@ use subject::Subject;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Options) -> Result<Vec<Row>>;
 
-const SECTIONS: [(&str, Section); 5] = [
+const SECTIONS: [(&str, Section); 6] = [
     ("mcp", mcp::measure),
     ("state", state::measure),
     ("agent", agent::measure),
     ("project", project::measure),
     ("hook", hook::measure),
+    ("registry", registry::measure),
 ];
 const USAGE: &str = "\
-usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent] [project] [hook]
+usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent] [project] [hook] [registry]
 
   --quick       use small sizes: it shows that the benchmark works, and its figures mean little
   --tenon PATH  the binary to measure [default: the one beside this program]

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use tenon_host::Workers;
 use tenon_model::{Code, Diagnostic};
 
-use crate::arguments::{Command, Hook, Running};
+use crate::arguments::{Command, Hook, Operating, Publishing, Running};
 use crate::output::{Output, Reply};
 
 fn main() -> ExitCode {
@@ -38,6 +38,8 @@ fn main() -> ExitCode {
         Command::Init(_) | Command::Secret(_) | Command::Completions { .. } | Command::Running(Running::Mcp(_)) => {
             Workers::on_demand(None)
         }
+        // What the gate starts has to come after its budget, to inherit that.
+        Command::Publishing(Publishing::Registry(Operating::Gate { .. })) => Workers::on_demand(None),
         _ => Workers::fork_now(),
     };
     let output = Output { json: arguments.json };

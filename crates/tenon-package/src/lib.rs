@@ -16,6 +16,8 @@ mod secrets;
 mod spaces;
 mod stored;
 
+pub mod registry;
+
 pub use approvals::Approval;
 pub use build::{Build, BuildCache, Inputs, Sources};
 pub use connection::{Original, Undo};

@@ -46,9 +46,9 @@ impl Manager {
             return Err(usage("--rev and --subdir go only with a git URL").into());
         }
         let typed = self.settings.workspace.join(text);
-        let (name, requirement) = text.split_once('@').unwrap_or((text, "*"));
+        let (name, requirement) = text.split_once('@').unwrap_or((text, ""));
         if let Some(id) = name.parse::<ExtensionId>().ok().filter(|_| !typed.exists() && !text.ends_with(".tgz")) {
-            return self.fetch(Some(&id), &Source::registry(requirement)?, None, None).await;
+            return self.fetch_named(&id, requirement).await;
         }
         let mut found = typed.canonicalize().map_err(|error| {
             Diagnostic::io("find", text.as_ref(), &error).help("give a folder, a .tar.gz archive, a git URL or an id")
@@ -73,7 +73,7 @@ impl Manager {
         pin: Option<&Locked>,
         link: Option<&Path>,
     ) -> Result<Fetched, Problems> {
-        let (mut commit, registry) = pin.map(|pin| (pin.commit.clone(), pin.registry.clone())).unwrap_or_default();
+        let (mut commit, registry) = (pin.and_then(|pin| pin.commit.clone()), self.registry_of(pin)?);
         let pinned = pin.and_then(|pin| pin.hash.as_ref());
         if let Some(hash) = pinned.filter(|hash| self.runtime.home().copy(hash).is_ok()) {
             return Ok(Fetched {
@@ -108,9 +108,9 @@ impl Manager {
                 };
                 scratch.contents(commit.insert(fetched), subdir.as_deref())?
             }
-            Source::Registry { .. } => {
-                let message = format!("{} is no folder or archive", id.map_or("it", ExtensionId::as_str));
-                return Err(Diagnostic::error(Code::Source, message).help("give a path or a git URL").into());
+            Source::Registry { requirement } => {
+                let id = id.ok_or_else(|| Diagnostic::error(Code::Source, "a version needs an id to go with it"))?;
+                return self.fetch_release(id, requirement, pin).await;
             }
         };
         if let Some(pinned) = pinned.filter(|pinned| **pinned != contents.digest()) {
@@ -139,7 +139,14 @@ impl Manager {
         let home = self.runtime.home();
         let was_kept = home.copy(&contents.digest()).is_ok();
         let hash = home.keep(contents)?;
-        self.runtime.load_copy(&hash).await.inspect_err(|_| {
+        let loading = async {
+            // Only a registry can let unsafe tool names through, and a copy would have them mended.
+            if !matches!(source, Source::Registry { .. }) {
+                self.runtime.load(&home.copy(&hash)?).await?;
+            }
+            self.runtime.load_copy(&hash).await
+        };
+        loading.await.inspect_err(|_| {
             if !was_kept {
                 home.discard(&hash);
             }

@@ -10,6 +10,7 @@ mod git;
 mod operations;
 mod plan;
 mod purge;
+mod releases;
 mod resolve;
 mod survey;
 
@@ -20,6 +21,7 @@ pub use self::doctor::{Finding, examine};
 pub use self::fetch::{Fetched, Typed};
 pub use self::operations::{Renewal, Syncing};
 pub use self::plan::{Plan, Step};
+pub use self::releases::Registries;
 pub use self::resolve::Version;
 pub use self::survey::{Listed, Survey};
 
@@ -31,6 +33,7 @@ pub struct Manager {
     /// The one that is changed.
     pub project: Project,
     pub is_offline: bool,
+    pub registries: Registries,
     /// Tool names that the agent has itself.
     pub reserved: Vec<String>,
     pub on_progress: Box<dyn Fn(Progress<'_>)>,

@@ -206,7 +206,10 @@ impl Manager {
 
     fn step(&self, before: Option<&Entry>, after: &Version) -> Option<Step> {
         let Request { id, source, .. } = &after.entry.request;
-        let is_newcomer = before.is_none_or(|before| !before.request.source.is_same_origin(source));
+        let has_moved =
+            |was: &Entry| was.locked.registry != after.entry.locked.registry && was.copy != after.entry.copy;
+        let is_newcomer =
+            before.is_none_or(|before| !before.request.source.is_same_origin(source) || has_moved(before));
         (before != Some(&after.entry)).then(|| Step {
             id: id.clone(),
             before: before.map(|entry| self.version(entry)),

@@ -20,7 +20,7 @@ mod toolchain;
 
 pub use error::Error;
 pub use linux::{
-    Launcher, Process, Starter, Watch, Worker, WorkerMain, allow_open_files, idle_program, is_placeholder,
-    landlock_abi, serve_if_launcher,
+    Budget, Excess, Launcher, Process, Starter, Watch, Worker, WorkerMain, allow_open_files, idle_program,
+    is_placeholder, landlock_abi, serve_if_launcher,
 };
 pub use program::{BoxFuture, Confinement, Gate, Network, Output, Program, find_program};

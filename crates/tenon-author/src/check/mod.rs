@@ -25,6 +25,16 @@ impl Checked {
 }
 
 pub async fn check(runtime: &Runtime, settings: &Settings, folder: &Path) -> Checked {
+    let mut checked = check_but_for_types(runtime, folder).await;
+    if let Some(extension) = &checked.extension {
+        checked.problems.extend(types::check(runtime, settings, extension.package()).await);
+        checked.problems.sort();
+    }
+    checked
+}
+
+/// What a registry repeats. Types are left out, since the answer depends on the `tsc` that a machine has.
+pub(crate) async fn check_but_for_types(runtime: &Runtime, folder: &Path) -> Checked {
     let Examined { extension, is_complete, mut problems } = match runtime.examine(folder).await {
         Ok(examined) => examined,
         Err(problem) => return Checked { extension: None, problems: problem.into() },
@@ -34,7 +44,6 @@ pub async fn check(runtime: &Runtime, settings: &Settings, folder: &Path) -> Che
     // Code that does not even load would only be reported a second time.
     if is_complete {
         problems.extend(guidance::unknown_tools(&extension));
-        problems.extend(types::check(runtime, settings, extension.package()).await);
     }
     problems.sort();
     Checked { extension: is_complete.then_some(extension), problems }

@@ -2,6 +2,7 @@
 
 mod agents;
 mod project;
+mod registry;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 
 pub(crate) use self::agents::{Agent, Connect, Hook};
 pub(crate) use self::project::{Add, Managing, Place, Update};
+pub(crate) use self::registry::{Chosen, Operating, Publish, Publishing, RegistryToken, Search, ServeRegistry, Yank};
 
 /// Write an extension for an AI agent once, and run it confined.
 #[derive(Parser)]
@@ -41,6 +43,8 @@ pub(crate) enum Command {
     Verify(Check),
     /// Write an extension's archive, which needs nothing else to install
     Pack(Pack),
+    #[command(flatten)]
+    Publishing(Publishing),
     #[command(flatten)]
     Managing(Managing),
     #[command(flatten)]

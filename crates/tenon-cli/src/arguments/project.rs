@@ -72,7 +72,7 @@ pub(crate) enum Managing {
 
 #[derive(Args)]
 pub(crate) struct Add {
-    /// A folder, a .tar.gz archive, or a git URL
+    /// A folder, a .tar.gz archive, a git URL, or ID[@REQUIREMENT] in the registry
     pub(crate) source: String,
     /// Pin a copy of the folder, where it would otherwise be linked
     #[arg(long)]

@@ -43,7 +43,7 @@ async fn serve(
 }
 
 /// A token that Ctrl-C or SIGTERM cancels.
-fn on_termination() -> CancellationToken {
+pub(super) fn on_termination() -> CancellationToken {
     let stop = super::on_interrupt();
     if let Ok(mut terminations) = signal(SignalKind::terminate()) {
         let stop = stop.clone();

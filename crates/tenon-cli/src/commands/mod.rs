@@ -11,6 +11,7 @@ mod pack;
 mod project;
 mod projection;
 mod reconcile;
+mod registry;
 mod run;
 mod secret;
 mod state;
@@ -42,6 +43,7 @@ pub(crate) async fn run(arguments: Arguments, workers: Workers, output: Output) 
         Command::Test(test) => test::run(&test, Surroundings::find(workers)?, output).await?,
         Command::Verify(verify) => verify::run(&verify, &Surroundings::find(workers)?, output).await?,
         Command::Pack(pack) => pack::run(&pack, &Surroundings::find(workers)?).await?,
+        Command::Publishing(command) => registry::run(&command, workers).await?,
         Command::Managing(command) => project::run(&command, &Surroundings::find(workers)?, arguments.yes).await?,
         Command::Connect(connect) => connect::connect(&connect, &Surroundings::find(workers)?).await?,
         Command::Disconnect(connect) => connect::disconnect(&connect, &Surroundings::find(workers)?)?,

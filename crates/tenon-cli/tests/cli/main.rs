@@ -17,6 +17,7 @@ mod limits;
 mod manual;
 mod mcp;
 mod projects;
+mod registry;
 mod runs;
 mod schemas;
 mod slips;

@@ -2,12 +2,13 @@
 //!
 //! | Runs in | Modules |
 //! |---|---|
-//! | the host | `launcher`, `run`, `machine`, `watch` |
+//! | the host | `launcher`, `run`, `machine`, `watch`, `budget` |
 //! | the launcher, and a worker | `forker`, `worker` |
 //! | a supervisor | `supervisor`, `tree`, and `plan` with `system`, `protect` and `placeholder` |
 //! | the init of a program's namespaces | `namespaces`, `mounts`, `network` |
 //! | a program, before it is executed | `spawn`, `rules`, `seccomp` |
 
+mod budget;
 mod forker;
 mod job;
 mod launcher;
@@ -31,6 +32,7 @@ mod watch;
 mod wire;
 mod worker;
 
+pub use budget::{Budget, Excess};
 pub use forker::serve_if_launcher;
 pub use launcher::Launcher;
 pub use machine::{allow_open_files, idle_program, landlock_abi};

@@ -100,7 +100,14 @@ impl Desk<'_> {
         Ok(Side { outline, terms: extension.requested().terms(), contents: Some(contents) })
     }
 
+    /// A whole version after an id means just that one: a range would make both sides of a `diff` the latest.
     async fn fetch(&self, text: &str) -> Result<Extension, Problems> {
+        let is_release = |(id, version): &(&str, &str)| {
+            id.parse::<ExtensionId>().is_ok() && version.parse::<semver::Version>().is_ok()
+        };
+        let exact =
+            text.split_once('@').filter(is_release).filter(|_| !self.manager.settings.workspace.join(text).exists());
+        let text = &exact.map_or_else(|| text.to_owned(), |(id, version)| format!("{id}@={version}"));
         Ok(self.bar.during(self.manager.fetch_typed(Typed { text, ..Typed::default() })).await?.extension)
     }
 }

@@ -6,6 +6,7 @@ mod inspect;
 mod log;
 
 use tenon_model::{Diagnostic, ExtensionId, Problems};
+use tenon_package::registry::Registry;
 use tenon_package::{Project, Site};
 use tenon_project::{Manager, Progress, Syncing};
 
@@ -43,6 +44,11 @@ pub(super) async fn run(command: &Managing, surroundings: &Surroundings, yes: bo
     }
 }
 
+/// The one that was `typed`, or else the one that `add` would use here.
+pub(super) fn registry(surroundings: &Surroundings, typed: Option<&str>) -> Result<Option<Registry>, Problems> {
+    Desk::at(surroundings, false).manager.registry(typed)
+}
+
 impl<'a> Desk<'a> {
     /// Without `--user`, a command is still about the user's scope where only that has the id, or anything at all.
     fn new(surroundings: &'a Surroundings, place: Place, id: Option<&str>) -> Result<Self, Diagnostic> {
@@ -66,7 +72,16 @@ impl<'a> Desk<'a> {
         });
         let reserved = tenon_agent::built_in_names();
         Self {
-            manager: Manager { runtime, settings, site, project, is_offline: false, reserved, on_progress },
+            manager: Manager {
+                runtime,
+                settings,
+                site,
+                project,
+                is_offline: false,
+                registries: Default::default(),
+                reserved,
+                on_progress,
+            },
             bar,
             surroundings,
         }

@@ -1,0 +1,140 @@
+//! Gets a package from a registry, and says which registry that is.
+
+use std::cell::{OnceCell, RefCell};
+use std::collections::HashMap;
+
+use semver::{Version, VersionReq};
+use tenon_model::project::{Lock, Locked, PROJECT_FILE, ProjectFile, Source};
+use tenon_model::{Code, Diagnostic, Digest, ExtensionId, Problems};
+use tenon_package::Contents;
+use tenon_package::registry::Registry;
+
+use crate::{Fetched, Manager};
+
+/// What one command has learned of registries, so that many packages cost one reading of the project and one connection.
+#[derive(Default)]
+pub struct Registries {
+    written: OnceCell<Result<(Option<String>, Lock), Problems>>,
+    opened: RefCell<HashMap<String, Registry>>,
+}
+
+const VARIABLE: &str = "TENON_REGISTRY";
+
+impl Manager {
+    /// The one that was `typed`, or else the project's, or else the environment's.
+    pub fn registry(&self, typed: Option<&str>) -> Result<Option<Registry>, Problems> {
+        if let Some(typed) = typed {
+            return Ok(Some(Registry::at(typed, &self.settings.workspace)?));
+        }
+        Ok(self.chosen_registry()?.map(|name| self.open_registry(&name)).transpose()?)
+    }
+
+    /// With no requirement it takes the latest version, and then asks for those that go on from it.
+    pub(crate) async fn fetch_named(&self, id: &ExtensionId, requirement: &str) -> Result<Fetched, Problems> {
+        let is_open = ["", "latest"].contains(&requirement.trim());
+        let source = Source::registry(if is_open { "*" } else { requirement })?;
+        let mut fetched = self.fetch(Some(id), &source, None, None).await?;
+        if is_open {
+            fetched.source = Source::registry(&fetched.extension.package().manifest.version.to_string())?;
+        }
+        Ok(fetched)
+    }
+
+    /// Where the lock is to say that a pinned package is from. A project that names a new registry takes its pins along.
+    pub(crate) fn registry_of(&self, pin: Option<&Locked>) -> Result<Option<String>, Problems> {
+        let Some(locked) = pin.and_then(|pin| pin.registry.clone()) else { return Ok(None) };
+        Ok(self.written()?.0.clone().or(Some(locked)))
+    }
+
+    pub(crate) async fn fetch_release(
+        &self,
+        id: &ExtensionId,
+        requirement: &VersionReq,
+        pin: Option<&Locked>,
+    ) -> Result<Fetched, Problems> {
+        let (name, version, hash) = match (self.registry_of(pin)?, pin) {
+            (Some(name), Some(Locked { version, hash: Some(hash), .. })) => (name, version.clone(), hash.clone()),
+            _ => self.choose_release(id, requirement).await?,
+        };
+        let source = Source::Registry { requirement: requirement.clone() };
+        let extension = match self.runtime.home().copy(&hash) {
+            Ok(_) => self.runtime.load_copy(&hash).await?,
+            Err(_) => self.load_contents(&self.download(&name, id, &version, &hash).await?, &source).await?,
+        };
+        let manifest = &extension.package().manifest;
+        if (&manifest.id, &manifest.version) != (id, &version) {
+            let message = format!("what {name} has as {id} {version} is {} {}", manifest.id, manifest.version);
+            return Err(Diagnostic::error(Code::Registry, message).help("tell whoever runs the registry").into());
+        }
+        Ok(Fetched { extension, source, commit: None, registry: Some(name) })
+    }
+
+    async fn choose_release(
+        &self,
+        id: &ExtensionId,
+        wanted: &VersionReq,
+    ) -> Result<(String, Version, Digest), Problems> {
+        let locked = self.written()?.1.0.get(id).and_then(|locked| locked.registry.clone());
+        let name = self.chosen_registry()?.or(locked).ok_or_else(|| {
+            Diagnostic::error(Code::Source, format!("{id} is no folder or archive, and no registry is set"))
+                .help(format!("give a path or a git URL; or set `registry` in {PROJECT_FILE}, or {VARIABLE}"))
+        })?;
+        let index = self.open_registry(&name)?.index(id).await?;
+        if index.releases.is_empty() {
+            let problem = Diagnostic::error(Code::NotFound, format!("{name} has no package {id}"));
+            return Err(problem.help(format!("look for it with `tenon search {}`", id.name())).into());
+        }
+        let release = index.choose(wanted)?;
+        Ok((name, release.version.clone(), release.hash.clone()))
+    }
+
+    /// The hash makes any source as good as another, so the environment's registry can be a mirror of the lock's.
+    async fn download(
+        &self,
+        name: &str,
+        id: &ExtensionId,
+        version: &Version,
+        hash: &Digest,
+    ) -> Result<Contents, Problems> {
+        if let Ok(Some(mirror)) = self.chosen_registry()
+            && mirror != name
+            && let Ok(contents) = async { self.open_registry(&mirror)?.download(id, version, hash).await }.await
+        {
+            return Ok(contents);
+        }
+        Ok(self.open_registry(name)?.download(id, version, hash).await?)
+    }
+
+    /// As the lock would name it.
+    fn chosen_registry(&self) -> Result<Option<String>, Problems> {
+        if let Some(named) = &self.written()?.0 {
+            return Ok(Some(named.clone()));
+        }
+        let set = self.settings.environment.get(VARIABLE).filter(|text| !text.trim().is_empty());
+        let found = set.map(|text| Registry::at(text, &self.settings.workspace).map_err(|it| it.within(VARIABLE)));
+        Ok(found.transpose()?.map(|registry| registry.to_string()))
+    }
+
+    fn open_registry(&self, name: &str) -> Result<Registry, Diagnostic> {
+        let mut opened = self.registries.opened.borrow_mut();
+        if !opened.contains_key(name) {
+            // In a git worktree a folder may be meant from the main checkout.
+            let found =
+                Registry::at(name, &self.project.folder).or_else(|_| Registry::at(name, &self.project.identity));
+            opened.insert(name.to_owned(), found?);
+        }
+        Ok(opened[name].clone())
+    }
+
+    /// The registry that the project names, and its lock.
+    fn written(&self) -> Result<&(Option<String>, Lock), Problems> {
+        let read = || {
+            let texts = self.project.texts()?;
+            let file = ProjectFile::read(texts.project.as_deref().unwrap_or_default());
+            let named = file.map_err(|problems| self.project.locate(problems))?.registry;
+            let named = named.map(|text| text.trim().trim_end_matches('/').to_owned());
+            Ok((named, texts.parse_lock().unwrap_or_default()))
+        };
+        self.registries.written.get_or_init(read).as_ref().map_err(Problems::clone)
+    }
+}
