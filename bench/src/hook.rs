@@ -2,12 +2,12 @@
 
 use std::fs::OpenOptions;
 use std::io::Write;
-use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
+use crate::project::SETTLING;
 use crate::report::{Row, Target, warm_median};
 use crate::{Options, Result, Subject, expect};
 
@@ -19,8 +19,10 @@ pub(crate) fn measure(options: &Options) -> Result<Vec<Row>> {
     let subject = Subject::new(options)?;
     let guard = subject.extension("guard", GUARD)?;
     OpenOptions::new().append(true).open(guard.join("extension.toml"))?.write_all(RULE.as_bytes())?;
-    let nothing: &[&Path] = &[];
-    subject.start(subject.command(&["add"], nothing).arg(guard))?.finish()?;
+    // Without one, `add` would make its project in the repository that holds the scratch folder.
+    std::fs::write(subject.path("workspace/tenon.toml"), "[extensions]\n")?;
+    subject.start(subject.bare_command(&["add", "--yes"]).arg(guard))?.drain()?;
+    std::thread::sleep(SETTLING);
 
     let cases = [
         ("a TypeScript guard allows", 5.0, "Bash", json!({ "command": "git push" }), None),

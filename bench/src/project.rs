@@ -9,7 +9,7 @@ use crate::{Options, Result, Subject, expect};
 
 const ECHO: &str = include_str!("../extensions/echo.ts");
 /// Files younger than this are hashed at every start, which a usual start does not need.
-const SETTLING: Duration = Duration::from_secs(3);
+pub(crate) const SETTLING: Duration = Duration::from_secs(3);
 const NONE: &[&str] = &[];
 
 pub(crate) fn measure(options: &Options) -> Result<Vec<Row>> {
