@@ -8,6 +8,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use tempfile::{TempDir, tempdir};
 use tenon_store::{Postgres, Space};
+use tokio::runtime::Runtime;
 
 use crate::support::{child_address, spawn_child};
 
@@ -17,13 +18,13 @@ macro_rules! on_both {
         mod $name {
             #[test]
             fn sqlite() {
-                $crate::backends::on_sqlite(module_path!(), super::$name());
+                $crate::backends::on_sqlite(module_path!(), |runtime| runtime.block_on(super::$name()));
             }
 
             #[test]
             #[ignore = "needs PostgreSQL"]
             fn postgres() {
-                $crate::backends::on_postgres(module_path!(), super::$name());
+                $crate::backends::on_postgres(module_path!(), |runtime| runtime.block_on(super::$name()));
             }
         }
     )*};
@@ -50,28 +51,26 @@ thread_local! {
     static DATABASE: RefCell<Option<Postgres>> = const { RefCell::new(None) };
 }
 
-pub(crate) fn on_sqlite(module: &str, test: impl Future<Output = ()>) {
-    run(&format!("{module}::sqlite"), test);
+pub(crate) fn on_sqlite(module: &str, test: impl FnOnce(&Runtime)) {
+    test(&runtime(&format!("{module}::sqlite")));
 }
 
-pub(crate) fn on_postgres(module: &str, test: impl Future<Output = ()>) {
-    beside_others(&format!("{module}::postgres"), async {
-        if child_address().is_none() {
-            DATABASE.set(Some(Postgres::connect(&COMMON_URL, LONG_LEASE).await.unwrap()));
-        }
-        test.await;
-        DATABASE.take();
-    });
-}
-
-pub(crate) fn beside_others(name: &str, test: impl Future<Output = ()>) {
+pub(crate) fn on_postgres(module: &str, test: impl FnOnce(&Runtime)) {
     let _sharing = SERVER.read().unwrap_or_else(PoisonError::into_inner);
-    run(name, test);
+    let runtime = runtime(&format!("{module}::postgres"));
+    if child_address().is_none() {
+        DATABASE.set(Some(runtime.block_on(Postgres::connect(&COMMON_URL, LONG_LEASE)).unwrap()));
+    }
+    test(&runtime);
+    DATABASE.take();
 }
 
-pub(crate) fn run(name: &str, test: impl Future<Output = ()>) {
+/// For the test of that name, which is about to run on this thread.
+pub(crate) fn runtime(name: &str) -> Runtime {
     TEST.set(name.trim_start_matches("store::").to_owned());
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(test);
+    // A test that failed on this thread has left its own.
+    DATABASE.take();
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
 }
 
 /// An empty space on the database under test.

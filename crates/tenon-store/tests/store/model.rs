@@ -9,6 +9,7 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 use tenon_store::{Key, Millis, Query, Scan, Snapshot, Transaction};
+use tokio::runtime::Runtime;
 
 use crate::backends::{on_postgres, on_sqlite};
 use crate::support::{attention, key, space, state, timer};
@@ -63,21 +64,19 @@ struct Model {
 const NAMES: &[&str] = &["a", "a\0b"];
 const NOW: Millis = 5;
 
+#[test]
+fn the_store_does_what_the_model_does_on_sqlite() {
+    on_sqlite(module_path!(), play_many);
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
+fn the_store_does_what_the_model_does_on_postgres() {
+    on_postgres(module_path!(), play_many);
+}
+
 proptest! {
-    #![proptest_config(Config {
-        cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default()
-    })]
-
-    #[test]
-    fn the_store_does_what_the_model_does_on_sqlite(transactions in transactions()) {
-        on_sqlite(module_path!(), play(transactions));
-    }
-
-    #[test]
-    #[ignore = "needs PostgreSQL"]
-    fn the_store_does_what_the_model_does_on_postgres(transactions in transactions()) {
-        on_postgres(module_path!(), play(transactions));
-    }
+    #![proptest_config(config())]
 
     #[test]
     fn keys_compare_as_what_they_stand_for(shapes in vec(prop_oneof![shape(), wild_shape()], 40)) {
@@ -88,6 +87,15 @@ proptest! {
             prop_assert_eq!(key(shape.key().to_string().parse::<Value>().unwrap()), shape.key());
         }
     }
+}
+
+fn config() -> Config {
+    Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+fn play_many(runtime: &Runtime) {
+    let transaction = (vec(step(), 0..60), prop::bool::weighted(0.75));
+    proptest!(config(), |(transactions in vec(transaction, 1..8))| runtime.block_on(play(transactions)));
 }
 
 async fn play(transactions: Vec<(Vec<Step>, bool)>) {
@@ -240,11 +248,6 @@ impl Shape {
 
 fn is_live(expiry: Option<Millis>) -> bool {
     expiry.is_none_or(|expiry| expiry > NOW)
-}
-
-/// Each with whether it commits.
-fn transactions() -> impl Strategy<Value = Vec<(Vec<Step>, bool)>> {
-    vec((vec(step(), 0..60), prop::bool::weighted(0.75)), 1..8)
 }
 
 fn step() -> impl Strategy<Value = Step> {

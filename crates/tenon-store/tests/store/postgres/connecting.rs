@@ -111,6 +111,9 @@ async fn a_user_needs_only_to_own_the_schema() {
 async fn each_sslmode_encrypts_and_verifies_as_it_says() {
     let (url, ours) = (fresh_url(), from_script("TENON_TEST_DATABASE_AUTHORITY"));
     let operator = operator(&url).await;
+    let from_windows = tempfile::NamedTempFile::new().unwrap();
+    let text = std::fs::read_to_string(&ours).unwrap().replace('\n', "\r\n");
+    std::fs::write(&from_windows, format!("\u{feff}{text}\r\n")).unwrap();
     // This reaches the same server, under a name that its certificate lacks.
     let misnamed = format!("{}&hostaddr=127.0.0.1", url.replace("127.0.0.1", "other.test"));
     for (url, options, outcome) in [
@@ -122,6 +125,7 @@ async fn each_sslmode_encrypts_and_verifies_as_it_says() {
         (&misnamed, format!("sslmode=verify-ca&sslrootcert={ours}"), Ok(true)),
         (&url, format!("sslmode=verify-full&sslrootcert={ours}"), Ok(true)),
         (&url, format!("sslmode=verify-full&sslrootcert={STRANGER}"), Err("UnknownIssuer")),
+        (&url, format!("sslrootcert={}", from_windows.path().display()), Ok(true)),
         (&url, "sslmode=verify-full".to_owned(), Err("UnknownIssuer")),
         (&misnamed, format!("sslmode=verify-full&sslrootcert={ours}"), Err("not valid for name")),
         (&misnamed, format!("sslrootcert={ours}"), Err("not valid for name")),

@@ -25,14 +25,19 @@ use std::time::Duration;
 use tenon_store::{Postgres, Space};
 use tokio_postgres::{Client, NoTls};
 
-use crate::backends::{LONG_LEASE, SERVER, beside_others, from_script, run};
+use crate::backends::{LONG_LEASE, SERVER, from_script, runtime};
 
 /// Short enough to wait out, and long enough for a busy machine to renew.
 const SHORT_LEASE: Duration = Duration::from_secs(2);
 
+fn beside_others(name: &str, test: impl Future<Output = ()>) {
+    let _sharing = SERVER.read().unwrap_or_else(PoisonError::into_inner);
+    runtime(name).block_on(test);
+}
+
 fn alone(name: &str, test: impl Future<Output = ()>) {
     let _alone = SERVER.write().unwrap_or_else(PoisonError::into_inner);
-    run(name, test);
+    runtime(name).block_on(test);
 }
 
 async fn node(url: &str) -> Postgres {
