@@ -6,7 +6,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::json;
-use tenon_host::{Caller, Host, LiveHost};
+use tenon_host::{Approver, Caller, Host, LiveHost};
 use tenon_model::limits::FAILURES;
 use tenon_model::{Code, Diagnostic, HookName, Kind, Outcome, RunLimits, SettledRun};
 use tenon_store::{Admission, Prompt, Tenure};
@@ -29,6 +29,8 @@ pub struct Options {
     /// How much the model takes, where its provider's guess is wrong.
     pub context_tokens: Option<u64>,
     pub on_event: Arc<dyn Fn(&Event<'_>) + Send + Sync>,
+    /// Who is asked in this agent's runs, in place of the host's own approver.
+    pub approver: Option<Arc<dyn Approver>>,
 }
 
 /// A run that has ended.
@@ -59,6 +61,7 @@ impl Default for Options {
             limits: RunLimits::default(),
             context_tokens: None,
             on_event: Arc::new(|_| {}),
+            approver: None,
         }
     }
 }
@@ -86,7 +89,7 @@ impl Agent {
     ) -> Result<Settled, Diagnostic> {
         // The session comes first, or the process that holds it would run this prompt with its own model.
         let mut tenure = self.enter(session, cancel).await?;
-        let admitted = self.admit(session, text, request_id).await?;
+        let admitted = admit(&self.host(), session, text, request_id).await?;
         if let Some(settled) = Settled::of(admitted.clone(), None) {
             self.emit(&Event::Settled(&settled));
             return Ok(settled);
@@ -101,7 +104,7 @@ impl Agent {
 
     /// Queues a prompt for [`Self::settle`], once per request id, and gives the id of its run.
     pub async fn send(&self, session: &str, text: &str, request_id: Option<&str>) -> Result<String, Diagnostic> {
-        self.admit(session, text, request_id).await.map(|run| run.id)
+        admit(&self.host(), session, text, request_id).await.map(|run| run.id)
     }
 
     /// Runs and reconciles until the session is idle, and gives its last run.
@@ -121,7 +124,11 @@ impl Agent {
 
     /// A caller outside any run, for whom extensions can still ask this agent's model.
     pub fn caller(&self, session: &str) -> Caller {
-        Caller::new(session).for_agent(Arc::new(Shared::new(self.clone(), "")))
+        self.attended(session).for_agent(Arc::new(Shared::new(self.clone(), "")))
+    }
+
+    pub(crate) fn attended(&self, session: &str) -> Caller {
+        self.0.options.approver.iter().cloned().fold(Caller::new(session), Caller::attended_by)
     }
 
     /// Fires `session_end` for each session that has run here.
@@ -177,22 +184,6 @@ impl Agent {
         Ok(tenure)
     }
 
-    async fn admit(&self, session: &str, text: &str, request_id: Option<&str>) -> Result<tenon_store::Run, Diagnostic> {
-        if text.trim().is_empty() {
-            return Err(Diagnostic::error(Code::Invalid, "the prompt is empty").help("say what the agent is to do"));
-        }
-        self.host().follow_runs().await?;
-        let request_id =
-            request_id.map_or_else(|| format!("{:016x}", getrandom::u64().unwrap_or_default()), str::to_owned);
-        let prompt = Prompt { session: session.to_owned(), request_id, text: text.to_owned(), only_if_idle: false };
-        match self.host().sessions()?.admit(&prompt).await? {
-            Admission::New(run) | Admission::Repeat(run) => Ok(run),
-            Admission::Dropped => {
-                Err(Diagnostic::error(Code::Conflict, "an extension has used that request id").help("choose another"))
-            }
-        }
-    }
-
     /// `own` is the run that the caller is waiting for, and needs no announcing.
     async fn run_queue(
         &self,
@@ -242,8 +233,29 @@ impl Settled {
     }
 }
 
+/// Queues a prompt, once per request id.
+pub async fn admit(
+    host: &Host,
+    session: &str,
+    text: &str,
+    request_id: Option<&str>,
+) -> Result<tenon_store::Run, Diagnostic> {
+    if text.trim().is_empty() {
+        return Err(Diagnostic::error(Code::Invalid, "the prompt is empty").help("say what the agent is to do"));
+    }
+    host.follow_runs().await?;
+    let request_id = request_id.map_or_else(|| format!("{:016x}", getrandom::u64().unwrap_or_default()), str::to_owned);
+    let prompt = Prompt { session: session.to_owned(), request_id, text: text.to_owned(), only_if_idle: false };
+    match host.sessions()?.admit(&prompt).await? {
+        Admission::New(run) | Admission::Repeat(run) => Ok(run),
+        Admission::Dropped => {
+            Err(Diagnostic::error(Code::Conflict, "an extension has used that request id").help("choose another"))
+        }
+    }
+}
+
 /// A model that asks for `shell` has to get the real one. Only the file tools can be stood in for.
-fn refuse_hidden_tools(host: &Host) -> Result<(), Diagnostic> {
+pub(crate) fn refuse_hidden_tools(host: &Host) -> Result<(), Diagnostic> {
     let is_replaced = |tool: &tenon_model::Tool| host.has_file_tools() && is_file_tool(tool);
     let mut kept = host.native_tools().filter(|tool| !is_replaced(tool));
     kept.find(|tool| host.extension_tool(&tool.name).is_ok()).map_or(Ok(()), |tool| {

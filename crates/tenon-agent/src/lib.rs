@@ -10,13 +10,20 @@ mod model;
 mod natives;
 mod recovery;
 mod run;
+mod shift;
 
 pub mod provider;
 #[doc(hidden)]
 pub mod tools;
 
+#[doc(hidden)]
+pub use agent::admit;
 pub use agent::{Agent, Options, Settled};
 pub use event::Event;
 pub use model::Model;
-pub use natives::{add_built_in_tools, built_in_names};
+pub use natives::add_built_in_tools;
+#[doc(hidden)]
+pub use natives::{add_served_tools, built_in_names};
 pub use recovery::settle_abandoned_runs;
+#[doc(hidden)]
+pub use shift::Shift;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::{BoxFuture, FutureExt};
 use serde_json::{Value, json};
+use tenon_host::internal::is_locale;
 use tenon_host::{Caller, Host, NativeTool, Runtime, Settings};
 use tenon_model::{Code, Diagnostic, Effect, Tool, ToolResult};
 use tenon_sandbox::{Confinement, Program};
@@ -15,18 +16,33 @@ use crate::tools::BuiltIn;
 pub(crate) const LOAD_SKILL: &str = "load_skill";
 pub(crate) const DELEGATE: &str = "delegate";
 
-/// The shell has the user's own rights. In a test's host, which runs strangers' code, it has only the workspace.
+/// Gives a host the agent's own tools: five for the workspace's files, a shell that has the user's own rights, and two
+/// that reach skills and specialists.
 pub fn add_built_in_tools(runtime: &Runtime, settings: &mut Settings) {
+    settings.native_tools.extend(natives(runtime, settings));
+}
+
+/// For a tenant: the tools that reach skills and specialists, and only on request those that work in its workspace.
+pub fn add_served_tools(runtime: &Runtime, settings: &mut Settings, with_workspace: bool) {
+    let mut natives = natives(runtime, settings);
+    natives.retain(|native| with_workspace || [LOAD_SKILL, DELEGATE].contains(&native.tool().name.as_str()));
+    settings.native_tools = natives;
+}
+
+fn natives(runtime: &Runtime, settings: &Settings) -> Vec<Arc<dyn NativeTool>> {
     let workspace = settings.workspace.canonicalize().unwrap_or_else(|_| settings.workspace.clone());
     let hidden: Vec<PathBuf> = runtime.home().folders().map(PathBuf::from).into();
-    let confinement = settings.stand_ins.is_some().then(|| Confinement {
+    // A test's host runs strangers' code, and a tenant is a stranger too.
+    let is_confined = settings.stand_ins.is_some() || settings.tenancy.is_some();
+    let is_shown = |name: &str| settings.tenancy.is_none() || name == "PATH" || is_locale(name);
+    let confinement = is_confined.then(|| Confinement {
         write: vec![workspace.clone()],
         hidden: hidden.clone(),
         private: settings.user_home.iter().cloned().collect(),
         ..Confinement::default()
     });
     let shell = Program {
-        env: settings.environment.clone().into_iter().collect(),
+        env: settings.environment.clone().into_iter().filter(|(name, _)| is_shown(name)).collect(),
         search_path: settings.search_path(),
         user_home: settings.user_home.clone(),
         scratch_root: runtime.home().scratch(),
@@ -34,9 +50,7 @@ pub fn add_built_in_tools(runtime: &Runtime, settings: &mut Settings) {
         ..Program::default()
     };
     let built_in = Arc::new(BuiltIn::new(workspace, hidden, runtime.launcher().clone(), shell));
-    let natives =
-        definitions().map(|tool| Arc::new(Native { tool, built_in: built_in.clone() }) as Arc<dyn NativeTool>);
-    settings.native_tools.extend(natives);
+    definitions().map(|tool| Arc::new(Native { tool, built_in: built_in.clone() }) as Arc<dyn NativeTool>).collect()
 }
 
 pub fn built_in_names() -> Vec<String> {

@@ -5,5 +5,6 @@
 pub mod connect;
 pub mod hook;
 mod mcp;
+pub mod serve;
 
 pub use mcp::{Access, HttpServer, McpOptions, SessionOf, serve_stdio};

@@ -35,9 +35,11 @@ fn main() -> ExitCode {
     }
     // Forking now, before a thread exists or a secret is read, saves starting the binary a second time.
     let workers = match arguments.command {
-        Command::Init(_) | Command::Secret(_) | Command::Completions { .. } | Command::Running(Running::Mcp(_)) => {
-            Workers::on_demand(None)
-        }
+        Command::Init(_)
+        | Command::Secret(_)
+        | Command::Completions { .. }
+        | Command::Running(Running::Mcp(_))
+        | Command::Serve(_) => Workers::on_demand(None),
         // What the gate starts has to come after its budget, to inherit that.
         Command::Publishing(Publishing::Registry(Operating::Gate { .. })) => Workers::on_demand(None),
         _ => Workers::fork_now(),

@@ -11,6 +11,7 @@ use crate::capability::{StandIns, Vault, Workspace};
 use crate::member::Member;
 use crate::names::{Claims, Tools};
 use crate::state::Spaces;
+use crate::tenancy::Tenancy;
 use crate::{Approved, Approver, Limits, NativeTool, Runtime};
 
 /// Cheap to clone. Its workers end when the last clone is dropped.
@@ -43,6 +44,8 @@ pub struct Settings {
     pub native_tools: Vec<Arc<dyn NativeTool>>,
     #[doc(hidden)]
     pub stand_ins: Option<Arc<StandIns>>,
+    #[doc(hidden)]
+    pub tenancy: Option<Tenancy>,
 }
 
 /// An installed extension that cannot run. It is there so that its absence is not taken for consent.
@@ -89,6 +92,7 @@ impl Settings {
             approver: None,
             native_tools: Vec::new(),
             stand_ins: None,
+            tenancy: None,
         }
     }
 

@@ -20,6 +20,7 @@ mod runtime;
 mod schema;
 mod seams;
 mod state;
+mod tenancy;
 mod worker;
 
 pub use approved::Approved;
@@ -49,5 +50,6 @@ pub mod internal {
     pub use crate::hooks::ReadCall;
     pub use crate::names::Claims;
     pub use crate::state::stored_states;
+    pub use crate::tenancy::Tenancy;
     pub use crate::worker::{Answer, Deadline, Done, Service, Worker, decode, refuse_while_loading};
 }

@@ -110,7 +110,9 @@ impl LiveHost {
         Self(Arc::new(Shared { hosts, reload, watch: OnceLock::new(), follower: Mutex::default() }))
     }
 
-    async fn keep_following(&self) -> Infallible {
+    /// Looks for changes between calls, and does nothing else.
+    #[doc(hidden)]
+    pub async fn keep_following(&self) -> Infallible {
         while self.0.reload.is_some() {
             tokio::time::sleep(SETTLING).await;
             self.current().await;
@@ -148,7 +150,9 @@ impl LiveHost {
         }
     }
 
-    fn adopt(&self, host: Host) {
+    /// Puts `host` in the place of the newest, and hands it the workers that can serve it.
+    #[doc(hidden)]
+    pub fn adopt(&self, host: Host) {
         let old = self.latest();
         if old.is_same(&host) {
             return;

@@ -13,9 +13,10 @@ use super::{Provider, Request, Streamed, estimate_tokens};
 pub struct Scripted {
     steps: Vec<Step>,
     next: AtomicUsize,
+    starts_over: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 enum Step {
     Text(String),
     Call(ToolCall),
@@ -33,11 +34,19 @@ impl Scripted {
                     .help(r#"write a string, {"call": NAME, "input": INPUT}, or {"echo": "system" or "tool_result"}"#)
             })
         });
-        Ok(Self { steps: steps.collect::<Result<_, _>>()?, next: AtomicUsize::new(0) })
+        Ok(Self { steps: steps.collect::<Result<_, _>>()?, next: AtomicUsize::new(0), starts_over: false })
+    }
+
+    /// For a conversation that has had this many replies. It starts over at its end, unless that would go on for ever.
+    #[doc(hidden)]
+    pub fn resumed_after(&self, replies: usize) -> Self {
+        let starts_over = self.steps.iter().any(|step| !matches!(step, Step::Call(_)));
+        Self { steps: self.steps.clone(), next: AtomicUsize::new(replies), starts_over }
     }
 
     fn answer(&self, request: Request<'_>) -> Result<Reply, Diagnostic> {
         let index = self.next.fetch_add(1, Ordering::Relaxed);
+        let index = if self.starts_over { index % self.steps.len() } else { index };
         let step = self.steps.get(index).ok_or_else(|| {
             Diagnostic::error(Code::Model, format!("the script ran out: it has no step for request {}", index + 1))
                 .help("add a step: the model is asked again after each tool call")

@@ -47,10 +47,12 @@ pub(crate) async fn run(
     cancel: &CancellationToken,
 ) -> Result<Option<Settled>, Diagnostic> {
     let shared = Arc::new(Shared::new(agent.clone(), &run.id));
-    let caller = Caller::new(&run.session).in_run(&run.id).for_agent(shared.clone()).cancelled_by(cancel.clone());
+    let caller = agent.attended(&run.session).in_run(&run.id).for_agent(shared.clone()).cancelled_by(cancel.clone());
     let mut transcript = Transcript::durable(agent.host().messages(&run.session).await?, tenure);
     let (outcome, text, problem) = match shared.answer(run, &mut transcript, &caller).await {
         Ok(text) => (Outcome::Completed, text, None),
+        // Only the store knows what became of that write, so the run is settled from there, as after a crash.
+        Err(problem) if transcript.is_in_doubt() => return Err(problem),
         Err(_) if cancel.is_cancelled() => {
             transcript.note_cancellation();
             let problem = Diagnostic::error(Code::Cancelled, "the run was cancelled");

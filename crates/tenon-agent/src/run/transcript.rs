@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use tenon_model::{Diagnostic, Message, Role, ToolCall, ToolResult, Usage};
+use tenon_model::{Code, Diagnostic, Message, Role, ToolCall, ToolResult, Usage};
 use tenon_store::{Ending, Run, Tenure};
 
 pub(crate) struct Transcript<'a> {
@@ -13,6 +13,8 @@ pub(crate) struct Transcript<'a> {
     /// A running guess, so that no step has to go over the whole conversation.
     tokens: u64,
     call_ids: HashSet<String>,
+    /// A write has failed, and may have been stored all the same.
+    is_in_doubt: bool,
 }
 
 pub(super) const BYTES_PER_TOKEN: u64 = 4;
@@ -33,6 +35,10 @@ impl<'a> Transcript<'a> {
 
     pub(super) fn tokens(&self) -> u64 {
         self.tokens
+    }
+
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.is_in_doubt
     }
 
     pub(super) fn has_call(&self, id: &str) -> bool {
@@ -68,7 +74,8 @@ impl<'a> Transcript<'a> {
     /// Stores what is new, together with the call that is about to be made, if there is one.
     pub(super) async fn store(&mut self, intent: Option<&str>) -> Result<(), Diagnostic> {
         if let Some(tenure) = self.tenure.as_mut().filter(|_| intent.is_some() || self.stored < self.messages.len()) {
-            tenure.record(&encode(&self.messages[self.stored..]), intent).await?;
+            let recorded = tenure.record(&encode(&self.messages[self.stored..]), intent).await;
+            self.note(recorded)?;
         }
         self.stored = self.messages.len();
         Ok(())
@@ -78,7 +85,8 @@ impl<'a> Transcript<'a> {
     pub(super) async fn compact(&mut self, count: usize, summary: Message) -> Result<(), Diagnostic> {
         let messages: Vec<Message> = [summary].into_iter().chain(self.messages[count..].iter().cloned()).collect();
         if let Some(tenure) = &mut self.tenure {
-            tenure.compact(&encode(&messages)).await?;
+            let compacted = tenure.compact(&encode(&messages)).await;
+            self.note(compacted)?;
         }
         *self = Self { stored: messages.len(), ..Self::of(messages, self.tenure.take()) };
         Ok(())
@@ -100,8 +108,13 @@ impl<'a> Transcript<'a> {
         tenure.settle(&encode(&self.messages[self.stored..]), ending).await.map(Some)
     }
 
+    fn note(&mut self, written: Result<(), Diagnostic>) -> Result<(), Diagnostic> {
+        written.inspect_err(|problem| self.is_in_doubt |= problem.code == Code::Io)
+    }
+
     fn of(messages: Vec<Message>, tenure: Option<&'a mut Tenure>) -> Self {
-        let mut transcript = Self { messages: Vec::new(), tenure, stored: 0, tokens: 0, call_ids: HashSet::new() };
+        let mut transcript =
+            Self { messages: Vec::new(), tenure, stored: 0, tokens: 0, call_ids: HashSet::new(), is_in_doubt: false };
         messages.into_iter().for_each(|message| transcript.push(message));
         transcript
     }

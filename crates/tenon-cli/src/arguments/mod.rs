@@ -3,6 +3,7 @@
 mod agents;
 mod project;
 mod registry;
+pub(crate) mod serve;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
@@ -55,6 +56,8 @@ pub(crate) enum Command {
     Disconnect(Connect),
     /// Answer one event of a connected agent. The agent runs this
     Hook(Hook),
+    /// Serve the agent and the extensions to tenants, over HTTP
+    Serve(serve::Serve),
     /// Keep the secrets that extensions may send to their hosts
     #[command(subcommand)]
     Secret(Secret),
@@ -89,6 +92,14 @@ pub(crate) enum Running {
 }
 
 impl Running {
+    pub(crate) fn served(&self) -> Option<&serve::Served> {
+        match self {
+            Self::State(State::Export(Export { served, .. }) | State::Import(Import { served, .. }))
+            | Self::Enable(Enable { served, .. }) => Some(served),
+            _ => None,
+        }
+    }
+
     pub(crate) fn with(&self) -> &With {
         match self {
             Self::Call(Call { with, .. })
@@ -212,6 +223,8 @@ pub(crate) struct Export {
     #[arg(long, value_name = "FILE")]
     pub(crate) out: Option<PathBuf>,
     #[command(flatten)]
+    pub(crate) served: serve::Served,
+    #[command(flatten)]
     pub(crate) with: With,
 }
 
@@ -221,6 +234,8 @@ pub(crate) struct Import {
     pub(crate) id: String,
     /// The export [default: stdin]
     pub(crate) file: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) served: serve::Served,
     #[command(flatten)]
     pub(crate) with: With,
 }
@@ -237,6 +252,8 @@ pub(crate) struct Enable {
     pub(crate) id: String,
     #[command(flatten)]
     pub(crate) place: Place,
+    #[command(flatten)]
+    pub(crate) served: serve::Served,
     #[command(flatten)]
     pub(crate) with: With,
 }

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use tenon_bridge::{Access, HttpServer, McpOptions, hook};
 use tenon_host::LiveHost;
 use tenon_model::{Diagnostic, Problems};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 use crate::arguments::Mcp;
 use crate::output::{self, Reply};
@@ -19,7 +17,7 @@ pub(super) async fn run(mcp: &Mcp, live: &LiveHost, environment: &BTreeMap<Strin
         yes,
         report: output::report,
         log: output::log,
-        stop: on_termination(),
+        stop: super::on_termination(),
     };
     let served = tokio::select! {
         biased;
@@ -40,17 +38,4 @@ async fn serve(
     let server = HttpServer::bind(Access::new(address, token, &mcp.allow_host)?).await?;
     output::tell(&format!("listening on {}\n", server.url()));
     server.serve(live, options).await
-}
-
-/// A token that Ctrl-C or SIGTERM cancels.
-pub(super) fn on_termination() -> CancellationToken {
-    let stop = super::on_interrupt();
-    if let Ok(mut terminations) = signal(SignalKind::terminate()) {
-        let stop = stop.clone();
-        tokio::spawn(async move {
-            terminations.recv().await;
-            stop.cancel();
-        });
-    }
-    stop
 }

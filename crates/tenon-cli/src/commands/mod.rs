@@ -14,6 +14,7 @@ mod reconcile;
 mod registry;
 mod run;
 mod secret;
+mod serve;
 mod state;
 mod test;
 mod verify;
@@ -48,6 +49,7 @@ pub(crate) async fn run(arguments: Arguments, workers: Workers, output: Output) 
         Command::Connect(connect) => connect::connect(&connect, &Surroundings::find(workers)?).await?,
         Command::Disconnect(connect) => connect::disconnect(&connect, &Surroundings::find(workers)?)?,
         Command::Hook(_) => unreachable!("`main` answers it, before anything else is set up"),
+        Command::Serve(serve) => serve::run(&serve, Surroundings::find(workers)?, arguments.yes).await?,
         Command::Secret(secret) => secret::run(&secret)?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -61,8 +63,11 @@ pub(crate) async fn run(arguments: Arguments, workers: Workers, output: Output) 
                 let offered = roster::flags(&surroundings, command.with()).await?;
                 (command, surroundings.settings.flags) = crate::flags::parse_again(offered)?;
             }
+            surroundings.settings.tenancy = serve::tenancy(command.served(), &surroundings).await?;
             let enabled = match &command {
-                Running::Enable(enable) => project::enable(enable, &surroundings).await?,
+                Running::Enable(enable) if enable.served.tenant.is_none() => {
+                    project::enable(enable, &surroundings).await?
+                }
                 _ => None,
             };
             let settings = &mut surroundings.settings;
@@ -120,4 +125,17 @@ fn on_interrupt() -> CancellationToken {
         });
     }
     token
+}
+
+/// A token that Ctrl-C or SIGTERM cancels.
+fn on_termination() -> CancellationToken {
+    let stop = on_interrupt();
+    if let Ok(mut terminations) = signal(SignalKind::terminate()) {
+        let stop = stop.clone();
+        tokio::spawn(async move {
+            terminations.recv().await;
+            stop.cancel();
+        });
+    }
+    stop
 }

@@ -22,7 +22,7 @@ pub(super) async fn run(
     output: Output,
 ) -> Result<Reply, Diagnostic> {
     let model = match (&run.script, run.model.as_ref().or(environment.get("TENON_MODEL"))) {
-        (Some(script), _) => scripted(script)?,
+        (Some(path), _) => Model::new(Arc::new(script(path)?)),
         (None, Some(name)) => Model::named(name, &host.latest(), &environment)?,
         (None, None) => {
             let help = "pass --model PROVIDER/MODEL or set TENON_MODEL; --script FILE stands in for a model";
@@ -30,10 +30,7 @@ pub(super) async fn run(
         }
     };
     let prompt = if run.prompt == "-" { input::stdin(MIB)? } else { run.prompt.clone() };
-    let mut options = Options::default();
-    options.limits = RunLimits { steps: run.max_steps, tokens: None };
-    options.context_tokens = environment.get("TENON_CONTEXT_TOKENS").and_then(|tokens| tokens.trim().parse().ok());
-    options.environment = environment;
+    let mut options = options(run.max_steps, environment);
     options.on_event =
         if output.json { Arc::new(with_failures(print_json)) } else { Arc::new(with_failures(narrator())) };
     let (agent, cancel) = (Agent::new(host.clone(), model, options), super::on_interrupt());
@@ -46,13 +43,21 @@ pub(super) async fn run(
     Ok(Reply { problems: Problems(settled?.failure().into_iter().collect()), ..Reply::silent() })
 }
 
-fn scripted(path: &Path) -> Result<Model, Diagnostic> {
+pub(super) fn options(max_steps: Option<u64>, environment: BTreeMap<String, String>) -> Options {
+    let mut options = Options::default();
+    options.limits = RunLimits { steps: max_steps, tokens: None };
+    options.context_tokens = environment.get("TENON_CONTEXT_TOKENS").and_then(|tokens| tokens.trim().parse().ok());
+    options.environment = environment;
+    options
+}
+
+pub(super) fn script(path: &Path) -> Result<Scripted, Diagnostic> {
     let text = std::fs::read_to_string(path).map_err(|error| Diagnostic::io("read", path, &error))?;
     let steps = serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(|error| {
         Diagnostic::error(Code::Model, format!("{} is not a JSON list: {error}", path.display()))
             .help("write it as [{\"call\": \"tool\", \"input\": {}}, \"the answer\"]")
     })?;
-    Ok(Model::new(Arc::new(Scripted::new(steps)?)))
+    Scripted::new(steps)
 }
 
 /// The last run's failure is the command's own. That of an earlier run is told as the next one starts.

@@ -20,6 +20,7 @@ mod projects;
 mod registry;
 mod runs;
 mod schemas;
+mod serve;
 mod slips;
 mod state;
 mod testing;

@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use serde_json::Value;
 use tenon_model::protocol::Target;
 use tenon_model::{Diagnostic, Grant};
-use tokio::sync::SemaphorePermit;
 
+use super::scope::Place;
 use super::{Caller, Scope, Work};
 use crate::Host;
 use crate::host::Roster;
@@ -18,7 +18,7 @@ pub(crate) struct Loan<'a> {
     host: &'a Host,
     member: &'a Member,
     worker: Option<Worker>,
-    _place: Option<SemaphorePermit<'a>>,
+    _place: Place<'a>,
 }
 
 impl<'a> Scope<'a> {
@@ -34,6 +34,7 @@ impl<'a> Scope<'a> {
     async fn start_worker(&self) -> Result<Worker, Diagnostic> {
         // Any migration comes first, since the `start` hook may read the state.
         self.host.ready(self.member).await?;
+        self.host.make_room_for_worker().await;
         let mut worker = self.member.extension.start_worker(&self.roster.runtime).await?;
         if self.member.grants.allows(&Grant::Start) {
             let caller = Caller { session: None, progress: None, ..self.caller.clone() };
@@ -84,7 +85,7 @@ impl Host {
         futures_util::future::join_all(self.0.members.iter().map(end_all)).await;
     }
 
-    async fn end_worker(&self, member: &Member, mut worker: Worker) {
+    pub(crate) async fn end_worker(&self, member: &Member, mut worker: Worker) {
         if member.grants.allows(&Grant::Start) && worker.is_ready() {
             let caller = Caller::without_session();
             let scope = Scope::new(self, member, &caller, Work::hook(&self.0, "the clean-up"));

@@ -18,6 +18,9 @@ use crate::member::Member;
 use crate::state::Access;
 use crate::worker::{Answer, Deadline, Done, Service, Worker};
 
+/// A call's turn among those of its extension, and among those of its tenant.
+pub(crate) type Place<'a> = [Option<SemaphorePermit<'a>>; 2];
+
 pub(crate) struct Scope<'a> {
     pub(crate) host: &'a Host,
     pub(crate) roster: &'a Roster,
@@ -79,11 +82,16 @@ impl<'a> Scope<'a> {
     }
 
     /// Waits for its turn. A nested call takes none, or it could wait for ever on the call that it is inside of.
-    pub(crate) async fn take_place(&self) -> Result<Option<SemaphorePermit<'a>>, Diagnostic> {
+    pub(crate) async fn take_place(&self) -> Result<Place<'a>, Diagnostic> {
         if self.caller.depth > 0 {
-            return Ok(None);
+            return Ok([None, None]);
         }
-        self.caller.unless_cancelled(self.member.pool.place()).await
+        let both = async {
+            let in_pool = self.member.pool.place().await;
+            let Some(tenancy) = &self.roster.settings.tenancy else { return [in_pool, None] };
+            [in_pool, tenancy.places.acquire().await.ok()]
+        };
+        self.caller.unless_cancelled(both).await
     }
 
     /// The time spent waiting for a turn, or for a worker to load, is not the call's own.

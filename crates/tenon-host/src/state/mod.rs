@@ -43,9 +43,9 @@ impl Spaces {
         Ok(Self { project: Space::open(project), user: Space::open(user), of_folders })
     }
 
-    fn in_memory() -> Result<Self, Diagnostic> {
-        let project = Space::in_memory()?;
-        Ok(Self { user: project.clone(), of_folders: [project.clone(), project.clone()], project })
+    /// Where there is only one project, the user's state is in its space.
+    fn shared(project: Space, of_folders: Space) -> Self {
+        Self { user: project.clone(), of_folders: [of_folders.clone(), of_folders], project }
     }
 }
 
@@ -60,9 +60,10 @@ impl Roster {
         if let Some(spaces) = self.spaces.get() {
             return Ok(spaces);
         }
-        let opened = match self.settings.stand_ins {
-            Some(_) => Spaces::in_memory()?,
-            None => Spaces::open(&self.runtime.home, self.identity())?,
+        let opened = match (&self.settings.tenancy, &self.settings.stand_ins) {
+            (Some(tenancy), _) => Spaces::shared(tenancy.space.clone(), tenancy.of_folders.clone()),
+            (None, Some(_)) => Space::in_memory().map(|space| Spaces::shared(space.clone(), space))?,
+            (None, None) => Spaces::open(&self.runtime.home, self.identity())?,
         };
         Ok(self.spaces.get_or_init(|| opened))
     }

@@ -72,12 +72,17 @@ impl Scope<'_> {
             StateRequest::SetAttention { session, id, summary, kind, expires_at } => {
                 grants.require(&Grant::Attention)?;
                 self.require_session(&session).await?;
+                transaction.touch(&session);
                 let item = Attention { session, id, summary, kind, expires_at: expires_at.map(moment) };
                 Answer::json(transaction.set_attention(&item, now).await?)
             }
             StateRequest::ClearAttention { session, id } => {
                 grants.require(&Grant::Attention)?;
-                Answer::json(transaction.clear_attention(&session, &id, now).await?)
+                let cleared = transaction.clear_attention(&session, &id, now).await?;
+                if cleared {
+                    transaction.touch(&session);
+                }
+                Answer::json(cleared)
             }
             StateRequest::Defer { command, input } => {
                 // Checked now, while the mistake can still roll the transaction back.

@@ -32,6 +32,10 @@ impl Pool {
         self.places.acquire().await.ok()
     }
 
+    pub(crate) fn idle(&self) -> usize {
+        self.idle.lock().workers.len()
+    }
+
     /// The worker that was used last, so that the others can run out.
     pub(crate) fn take(&self) -> Option<Worker> {
         let mut idle = self.idle.lock();

@@ -28,7 +28,7 @@ pub(super) async fn serve(
         report: output::report,
     };
     let server = Server::bind(store, Gate { runtime, settings, limits }, options).await?;
-    let stop = crate::commands::mcp::on_termination();
+    let stop = crate::commands::on_termination();
     output::tell(&format!("listening on {}\n", server.url()));
     server.serve(stop).await.map(|()| Reply::default())
 }

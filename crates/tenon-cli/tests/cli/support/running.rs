@@ -83,6 +83,10 @@ impl Running {
         eventually("the terminal stops echoing", || !modes().contains(LocalModes::ECHO));
     }
 
+    pub(crate) fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     pub(crate) fn signal(&self, signal: Signal) {
         rustix::process::kill_process(Pid::from_child(&self.child), signal).unwrap();
     }

@@ -72,6 +72,7 @@ impl Host {
                 done.settled += page.len() as u64;
                 Ok(true)
             }
+            Err(of_the_store) if of_the_store.code == Code::Io => Err(of_the_store),
             Err(problem) => {
                 let weight = if problem.is_refusal { Weight::Refusal } else { Weight::Fault };
                 let problem = problem.within(format!("the settled hook of {}", member.extension.id()));

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 use tenon_model::protocol::Target;
-use tenon_model::{Diagnostic, Effect};
+use tenon_model::{Code, Diagnostic, Effect};
 use tenon_store::Timer;
 
 use super::Reconciled;
@@ -36,6 +36,8 @@ impl Host {
                 self.drop_timer(member, &timer).await?;
                 done.problems.push(self.0.tidy(refusal).into_warning());
             }
+            // A transaction does no I/O of its own, so the store has failed and not the extension.
+            Err(problem) if problem.code == Code::Io => return Err(problem),
             Err(problem) => return Err(self.record_failure(member, problem, Weight::Fault).await),
         }
         done.timers += 1;

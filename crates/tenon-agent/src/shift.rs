@@ -1,0 +1,44 @@
+//! A server's turn at a session: it takes what is queued there one run at a time, and may stop after any.
+
+use tenon_host::Host;
+use tenon_model::{Code, Diagnostic};
+use tenon_store::{Run, Tenure};
+use tokio_util::sync::CancellationToken;
+
+use crate::agent::refuse_hidden_tools;
+use crate::{Agent, Settled, recovery, run};
+
+pub struct Shift(Tenure);
+
+impl Shift {
+    /// `None` if somebody else has the session.
+    pub async fn try_begin(host: &Host, session: &str) -> Result<Option<Self>, Diagnostic> {
+        refuse_hidden_tools(host)?;
+        let Some(mut tenure) = host.sessions()?.try_enter(session).await? else { return Ok(None) };
+        recovery::settle_abandoned(host, session, &mut tenure).await?;
+        Ok(Some(Self(tenure)))
+    }
+
+    /// Starts the oldest queued run, once extensions have heard of the runs before it.
+    pub async fn start_next(&mut self, host: &Host) -> Result<Option<Run>, Diagnostic> {
+        host.reconcile().await.problems.0.into_iter().for_each(|problem| host.report(problem));
+        self.0.start_next().await
+    }
+
+    /// After an error the shift is of no more use, and whoever next has the session settles the run.
+    pub async fn finish(
+        &mut self,
+        agent: &Agent,
+        run: &Run,
+        cancel: &CancellationToken,
+    ) -> Result<Option<Settled>, Diagnostic> {
+        tokio::select! {
+            biased;
+            () = self.0.lost() => {
+                let message = format!("the run {} was given up, as this node's lease on its session ran out", run.id);
+                Err(Diagnostic::error(Code::RunStopped, message).help("see whether the node or the database stalled"))
+            }
+            settled = run::run(agent, &mut self.0, run, cancel) => settled,
+        }
+    }
+}
