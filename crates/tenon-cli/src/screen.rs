@@ -94,7 +94,7 @@ pub(crate) fn setting(Entry { request, locked, link, copy, is_trusted, .. }: &En
 fn step(Step { id, before, after, inherits_state }: &Step, length: Length) -> String {
     let is_guard = |version: &Version| version.entry.locked.is_guard() && version.entry.request.enabled;
     let mut text = match (before, after) {
-        (None, Some(Version { entry, outline })) => {
+        (None, Some(Version { entry, outline, .. })) => {
             let lines: String = setting(entry).into_iter().map(|line| line + "\n").collect();
             format!("Add {}{lines}", extension(id, outline, &entry.terms, length))
         }

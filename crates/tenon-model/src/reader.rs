@@ -52,9 +52,11 @@ impl Reader {
 
     pub(crate) fn document<'a>(&mut self, text: &'a str) -> Option<Document<&'a str>> {
         let refuse = |error: toml_edit::TomlError| {
-            let help = match text.lines().any(|line| line.starts_with("<<<<<<<")) {
-                true => "finish the merge: the file still has git's conflict markers",
-                false => "mend that line; text goes in straight quotes",
+            let help = match text {
+                _ if has_conflict_markers(text) => "finish the merge: the file still has git's conflict markers",
+                _ if text.trim_start().starts_with("```") => "take out the lines of backticks, which are Markdown's",
+                _ if text.lines().any(|line| line.contains('\r')) => "save it with LF or CRLF line endings",
+                _ => "mend that line; text goes in straight quotes",
             };
             let problem = Diagnostic::error(Code::ManifestSyntax, format!("this is not TOML: {}", error.message()));
             self.report(&self.locate(error.span()), problem.help(help));
@@ -217,4 +219,8 @@ fn json(value: &toml_edit::Value) -> Value {
         Toml::Array(list) => list.iter().map(json).collect(),
         Toml::InlineTable(table) => table.iter().map(|(key, value)| (key, json(value))).collect(),
     }
+}
+
+pub(crate) fn has_conflict_markers(text: &str) -> bool {
+    text.lines().any(|line| line.starts_with("<<<<<<<"))
 }

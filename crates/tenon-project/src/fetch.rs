@@ -181,9 +181,16 @@ fn read_archive(path: &Path) -> Result<Contents, Diagnostic> {
 }
 
 fn mismatch(source: &Source, pinned: &Digest, found: &Contents) -> Diagnostic {
+    let has_crlf = |path| found.get(path).is_some_and(|file| file.bytes.windows(2).any(|pair| pair == b"\r\n"));
+    let help = match matches!(source, Source::Path { copy: true, .. }) && found.paths().any(has_crlf) {
+        true => {
+            "if git has changed its line endings, mark the folder `-text` in .gitattributes; else see `tenon update`"
+        }
+        false => "if the change is expected, `tenon update` shows it and pins it",
+    };
     Diagnostic::error(Code::HashMismatch, format!("the files at {source} are not the ones that the lock pins"))
         .detail(format!("pinned {pinned}\nfound  {}", found.digest()))
-        .help("if the change is expected, `tenon update` shows it and pins it")
+        .help(help)
 }
 
 /// The way to `path` from `base`. Both are absolute, and have no link in them.

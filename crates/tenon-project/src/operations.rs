@@ -174,7 +174,8 @@ impl Manager {
             refuse_changes(&locked_before, &draft.lock)?;
         }
         self.refuse_clashes(&draft.approved, &targets.iter().map(|request| &request.id).collect()).await?;
-        let warnings = Problems(versions.iter().filter_map(|version| self.lack_of_trust(version)).collect());
+        let warn = |version: &Version| version.warnings.clone().into_iter().chain(self.lack_of_trust(version));
+        let warnings = Problems(versions.iter().flat_map(warn).collect());
         let outlines = versions.into_iter().map(|version| version.outline).collect();
         Ok(Plan { notes, warnings, outlines, ..self.plan(draft, steps, true) })
     }
@@ -285,7 +286,8 @@ impl Manager {
 
     /// With an empty outline if the record of that is lost, so that all of the next one shows as new.
     fn version(&self, entry: &Entry) -> Version {
-        Version { entry: entry.clone(), outline: self.runtime.home().outline(entry).unwrap_or_default() }
+        let outline = self.runtime.home().outline(entry).unwrap_or_default();
+        Version { entry: entry.clone(), outline, warnings: Vec::new() }
     }
 
     /// The folder that state and the log go by.

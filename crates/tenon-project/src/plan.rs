@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use tenon_model::project::Locked;
 use tenon_model::review::Outline;
 use tenon_model::{Diagnostic, ExtensionId, Grants, Problems};
 use tenon_package::{Change, Deed, Entry, Home, Log, Roster, Texts};
@@ -39,6 +40,17 @@ impl Plan {
 
     pub fn changes_lock(&self) -> bool {
         self.texts.lock != self.change.texts.lock
+    }
+
+    /// A sentence for each entry of the lock that is new or different.
+    pub fn new_pins(&self) -> Vec<String> {
+        let [before, after] = [&self.change.texts, &self.texts].map(|texts| texts.parse_lock().unwrap_or_default());
+        let changed = after.0.iter().filter(|(id, locked)| before.0.get(id) != Some(locked));
+        let describe = |(id, locked): (&ExtensionId, &Locked)| {
+            let commit = locked.commit.as_ref().map(|commit| format!(" at {commit}")).unwrap_or_default();
+            format!("Locked {id} {}, from {}{commit}.", locked.version, locked.source)
+        };
+        changed.map(describe).collect()
     }
 
     pub fn commit(self) -> Result<Vec<Step>, Diagnostic> {

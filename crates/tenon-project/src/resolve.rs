@@ -14,6 +14,7 @@ use crate::{Fetched, Manager};
 pub struct Version {
     pub entry: Entry,
     pub outline: Outline,
+    pub(crate) warnings: Vec<Diagnostic>,
 }
 
 impl Version {
@@ -47,6 +48,7 @@ impl Manager {
         }
         // The folder may have been edited while it was copied, and only the copy counts.
         let (mut grants, copy) = (granted(&extension, request)?, extension.hash().cloned());
+        let warnings = grants.idle_denials().into_iter().map(|it| it.within(&request.id)).collect();
         let version = extension.package().manifest.version.clone();
         let locked = Locked { version, source: request.source.clone(), registry, commit, hash, grants: grants.terms() };
         let is_trusted = grants.needs_trust() && copy.is_some() && (trust || trusted_before == copy.as_ref());
@@ -75,7 +77,7 @@ impl Manager {
             copy,
             is_trusted,
         };
-        Ok(Version { entry, outline })
+        Ok(Version { entry, outline, warnings })
     }
 
     fn outline(&self, extension: &Extension) -> Result<Outline, Diagnostic> {

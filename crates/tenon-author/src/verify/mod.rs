@@ -21,6 +21,7 @@ pub struct Verifier {
     environment: BTreeMap<String, String>,
     folder: String,
     id: String,
+    has_nothing_to_test: bool,
     /// What `check` learned, which each later proof holds the installed package to.
     contract: OnceCell<Result<Value, Diagnostic>>,
 }
@@ -33,7 +34,17 @@ impl Verifier {
             ["PATH", "HOME", "TMPDIR"].contains(&name.as_str()) || tenon_host::internal::is_locale(name)
         });
         let (folder, id) = (package.folder.path().to_string_lossy().into_owned(), package.manifest.id.to_string());
-        Ok(Self { binary, environment, folder, id, contract: OnceCell::new() })
+        let has_nothing_to_test = package.manifest.main.is_none() && !package.folder.path().join("tests").exists();
+        Ok(Self { binary, environment, folder, id, has_nothing_to_test, contract: OnceCell::new() })
+    }
+
+    /// What the proof shows of this package. One without code may do without tests.
+    pub fn claim(&self, proof: &Proof) -> &'static str {
+        if proof.name == "test" && self.has_nothing_to_test {
+            "it has no code, and no tests to run"
+        } else {
+            proof.claim
+        }
     }
 
     fn contract(&self) -> Result<&Value, Diagnostic> {

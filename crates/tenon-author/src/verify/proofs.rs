@@ -95,9 +95,8 @@ fn deny(verifier: &Verifier) -> Outcome {
 
 /// Only code has to have tests.
 fn test(verifier: &Verifier) -> Outcome {
-    let (package, _) = tenon_package::Package::read(verifier.folder.as_ref())?;
     match Machine::new(verifier)?.succeed(&["test", &verifier.folder]) {
-        Err(problem) if problem.code == Code::NoTests && problem.file.is_none() && package.manifest.main.is_none() => {
+        Err(problem) if problem.code == Code::NoTests && problem.file.is_none() && verifier.has_nothing_to_test => {
             Ok(())
         }
         outcome => outcome.map(drop),

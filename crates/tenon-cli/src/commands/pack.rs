@@ -43,8 +43,12 @@ pub(super) async fn run(
         write().map_err(unwritten)?;
         let (files, hash, path) =
             (Vec::from_iter(contents.paths()), contents.digest().to_string(), path.display().to_string());
-        let text =
-            format!("Packed {} {} into {path}: {}, {hash}", manifest.id, manifest.version, count(files.len(), "file"));
+        let text = format!(
+            "Packed {} {} into {path}: {}, with the hash {hash}",
+            manifest.id,
+            manifest.version,
+            count(files.len(), "file")
+        );
         Ok(Reply::line(text).field("path", path).field("hash", hash).field("files", files))
     };
     bar.during(pack).await

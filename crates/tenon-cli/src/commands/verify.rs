@@ -18,7 +18,8 @@ pub(super) async fn run(
     let verifier = Verifier::new(binary, &surroundings.settings, dir)?;
     let (bar, mut proofs, mut problems) = (Bar::new(), Vec::new(), Problems::default());
     let prove = async {
-        for (done, Proof { name, claim, prove }) in Proof::ALL.into_iter().enumerate() {
+        for (done, proof @ Proof { name, prove, .. }) in Proof::ALL.iter().enumerate() {
+            let claim = verifier.claim(proof);
             bar.show(claim, done, Proof::ALL.len());
             let failure = prove(&verifier).err();
             bar.around(|| {

@@ -108,6 +108,24 @@ impl Grants {
         &self.denials
     }
 
+    /// A warning for each denial that takes nothing away, as one that is mistyped would not.
+    pub fn idle_denials(&self) -> Vec<Diagnostic> {
+        let takes_something = |denial: &Denial| {
+            let alone = Self { denials: vec![denial.clone()], ..self.clone() };
+            alone.terms() != Self { denials: Vec::new(), ..self.clone() }.terms()
+        };
+        let warning = |denial: &Denial| {
+            let term = match denial {
+                Denial::Kind(kind) => (*kind).to_owned(),
+                Denial::Grant(grant) => grant.to_string(),
+            };
+            let requested: Vec<String> = self.requested().map(Grant::to_string).collect();
+            Diagnostic::warning(Code::Capability, format!("denying `{term}` withholds nothing that it asks for"))
+                .help(format!("it asks for: {}", requested.join(", ")))
+        };
+        self.denials.iter().filter(|denial| !takes_something(denial)).map(warning).collect()
+    }
+
     /// The hosts that may receive a secret.
     pub fn secret_hosts(&self, name: &str) -> &[Endpoint] {
         self.secret_hosts.get(name).map_or(&[], Vec::as_slice)

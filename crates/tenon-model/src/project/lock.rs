@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use toml_edit::{Array, ArrayOfTables, DocumentMut, value};
 
 use super::{LOCK_FILE, Source};
-use crate::reader::{Reader, Table};
+use crate::reader::{Reader, Table, has_conflict_markers};
 use crate::{Code, Diagnostic, Digest, ExtensionId, Problems};
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -30,6 +30,8 @@ const FORMAT: u64 = 1;
 const HEAD: &str = "# Written by Tenon. Commit it, and change it with `tenon add`, `update`, `remove` or `lock`.\n";
 const KEYS: [&str; 6] = ["id", "requirement", "registry", "commit", "hash", "grants"];
 const WAY_OUT: &str = "restore tenon.lock from git, or delete it and run `tenon lock`";
+/// Deleting it would keep the pins that this machine has approved, and so undo the other side of the merge.
+const WAY_OUT_OF_MERGE: &str = "finish the merge: keep the newer side of each conflict, and then run `tenon lock`";
 
 impl Lock {
     pub fn read(text: &str) -> Result<Self, Problems> {
@@ -48,7 +50,8 @@ impl Lock {
                 }
             }
         }
-        reader.problems.0.iter_mut().for_each(|problem| problem.help = Some(WAY_OUT.to_owned()));
+        let help = if has_conflict_markers(text) { WAY_OUT_OF_MERGE } else { WAY_OUT };
+        reader.problems.0.iter_mut().for_each(|problem| problem.help = Some(help.to_owned()));
         reader.finish(lock, Code::Lock)
     }
 

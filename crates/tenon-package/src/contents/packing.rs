@@ -11,7 +11,18 @@ use super::{Contents, npm};
 use crate::{Home, Package};
 
 /// No `exclude` brings these back. Of `node_modules`, what is used is added afterwards.
-const NEVER: [&str; 7] = [".git", "node_modules", ".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template"];
+const NEVER: [&str; 10] = [
+    ".git",
+    "node_modules",
+    ".npmrc",
+    ".netrc",
+    ".envrc",
+    "*.env",
+    ".env.*",
+    "!.env.example",
+    "!.env.sample",
+    "!.env.template",
+];
 
 impl Contents {
     /// What an archive or a copy of the package holds. `imported` are the paths that its code and tests compile from.
@@ -50,7 +61,7 @@ impl Contents {
 
 fn exclusions(package: &Package) -> Result<Gitignore, Diagnostic> {
     // A lock could not hold the hash of a package that it is part of, nor could an archive.
-    let own = [PROJECT_FILE, LOCK_FILE, &format!("{}-*.tar.gz", package.manifest.id)].map(|name| format!("/{name}"));
+    let own = [format!("/{PROJECT_FILE}"), format!("/{LOCK_FILE}"), format!("{}-*.tar.gz", package.manifest.id)];
     let lines = package
         .manifest
         .exclude

@@ -84,8 +84,20 @@ pub(super) async fn follow_session(
     touched.mark_changed();
     let (grown, ready, sent) = (tenant.space.session_changes(&session), VecDeque::new(), HashMap::new());
     let _held = (channel, permit);
-    let mut stream =
-        Stream { tenant, token_hash, session, place, is_behind: true, has_reply: false, ready, sent, grown, passing, touched, _held };
+    let mut stream = Stream {
+        tenant,
+        token_hash,
+        session,
+        place,
+        is_behind: true,
+        has_reply: false,
+        ready,
+        sent,
+        grown,
+        passing,
+        touched,
+        _held,
+    };
     stream.read_history().await?;
     let events = futures_util::stream::unfold(stream, async |mut stream: Stream| {
         let event = stream.next().await.inspect_err(|problem| stream.tenant.report(problem)).ok()??;

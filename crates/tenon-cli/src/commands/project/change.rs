@@ -75,9 +75,10 @@ impl Desk<'_> {
         let plan = self.bar.during(self.manager.lock()).await?;
         let (is_changed, flag) = (plan.changes_lock(), self.manager.project.scope.flag());
         let next = if plan.steps.is_empty() { String::new() } else { format!(" `tenon sync{flag}` approves it.") };
+        let pins: String = plan.new_pins().iter().map(|pin| screen::one_line(pin) + "\n").collect();
         plan.commit()?;
         let text = if is_changed { "Wrote tenon.lock." } else { "tenon.lock is up to date." };
-        Ok(Reply::line(format!("{text}{next}")).field("changed", is_changed))
+        Ok(Reply::line(format!("{pins}{text}{next}")).field("changed", is_changed))
     }
 
     pub(super) async fn remove(&self, id: &ExtensionId, purge: bool) -> Result<Reply, Problems> {
@@ -87,7 +88,8 @@ impl Desk<'_> {
             purge && planned.as_ref().is_err_and(|it| it.0[0].code == Code::NotFound) && self.manager.has_state(id)?;
         let mut reply = if is_leftover { Reply::default() } else { self.commit(planned?).await? };
         reply.text += &match if purge { self.manager.purge(id).await? } else { (0, 0) } {
-            (0, 0) if !purge && self.manager.has_state(id)? => {
+            // With one of the user's own left, that command would remove it.
+            (0, 0) if !purge && self.manager.has_state(id)? && !Self::at(self.surroundings, true).has(Some(id)) => {
                 format!("Its state is kept: `tenon remove {id} --purge` deletes it.\n")
             }
             (0, 0) => String::new(),
@@ -141,6 +143,9 @@ impl Desk<'_> {
                     "Your own guard of that id goes on judging too.\n"
                 }
                 (Some(_), "added" | "enabled") => "It hides your own extension of that id here.\n",
+                (None, "removed" | "disabled" | "enabled") if self.manager.project.scope == Scope::User => {
+                    "It is your own and not a project's, so that holds in every workspace.\n"
+                }
                 _ => "",
             };
         }

@@ -53,7 +53,7 @@ impl<'a> Desk<'a> {
     /// Without `--user`, a command is still about the user's scope where only that has the id, or anything at all.
     fn new(surroundings: &'a Surroundings, place: Place, id: Option<&str>) -> Result<Self, Diagnostic> {
         let [project, user] = [false, true].map(|user| Self::at(surroundings, user));
-        let id = id.map(str::parse::<ExtensionId>).transpose()?;
+        let id = id.map(|text| installed_id(surroundings, text)).transpose()?;
         let is_users = place.user || (!project.has(id.as_ref()) && user.has(id.as_ref()));
         Ok(if is_users { user } else { project })
     }
@@ -99,4 +99,16 @@ impl<'a> Desk<'a> {
 
 fn ids(texts: &[String]) -> Result<Vec<ExtensionId>, Diagnostic> {
     texts.iter().map(|text| text.parse()).collect()
+}
+
+/// People leave out the publisher, and then the id to suggest is an installed one.
+fn installed_id(surroundings: &Surroundings, text: &str) -> Result<ExtensionId, Diagnostic> {
+    text.parse().map_err(|problem: Diagnostic| {
+        let Ok(installed) = surroundings.installed() else { return problem };
+        let mut ids = installed.entries().map(|(_, entry)| entry.request.id.as_str());
+        match ids.find(|id| id.split_once('.').is_some_and(|(_, name)| name.eq_ignore_ascii_case(text))) {
+            Some(id) => problem.help(format!("did you mean {id}?")),
+            None => problem,
+        }
+    })
 }

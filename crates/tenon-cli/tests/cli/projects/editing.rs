@@ -81,6 +81,8 @@ fn a_lock_in_conflict_or_of_a_newer_format_is_named() {
     world.add("../a").arg("--copy").ok();
     let lock = world.read("tenon.lock");
     world.write("tenon.lock", format!("<<<<<<< HEAD\n{lock}"));
+    assert_contains(world.sync().fails("lock"), "finish the merge");
+    world.write("tenon.lock", format!("garbled\n{lock}"));
     assert_contains(world.sync().fails("lock"), "delete it and run `tenon lock`");
     world.write("tenon.lock", lock.replace("sha256:", "sha256:../"));
     assert_contains(world.sync().fails("lock"), "is not a hash");

@@ -12,6 +12,7 @@ mod names;
 mod operating;
 mod packing;
 mod scopes;
+mod slips;
 mod verify;
 
 use std::path::PathBuf;

@@ -125,8 +125,7 @@ fn a_stream_has_the_history_then_how_things_stand_then_what_passes() {
     seen.extend(events.until(|event| event["type"] == "settled"));
     assert!(seen.iter().any(|event| event["type"] == "notice" && event["text"] == "Asking."));
     seen.retain(|event| event.get("id").is_some());
-    let story =
-        ["started", "user: Pick.", "assistant: pick", "tool: a", "assistant: Picked.", "settled completed"];
+    let story = ["started", "user: Pick.", "assistant: pick", "tool: a", "assistant: Picked.", "settled completed"];
     assert_eq!(seen.iter().map(brief).collect::<Vec<_>>(), story);
     assert_eq!(
         client.events("s", seen[2]["id"].as_str()).story(),
@@ -143,8 +142,8 @@ fn a_stream_has_the_history_then_how_things_stand_then_what_passes() {
 #[test]
 fn a_reply_is_streamed_before_it_is_stored() {
     let (service, model) = (Service::new(), TcpListener::bind("127.0.0.1:0").unwrap());
-    let url = format!("http://{}/v1/", model.local_addr().unwrap());
-    let (_node, client) = service.start(service.tenon(["serve", "--model", "llamacpp/m"]).env("LLAMACPP_BASE_URL", url));
+    let url = format!("http://{}", model.local_addr().unwrap());
+    let (_node, client) = service.start(service.tenon(["serve", "--model", "llamacpp/m"]).env("LLAMA_BASE_URL", url));
     let mut events = client.events("s", None);
     client.prompt("s", "Hello.");
     let (mut reply, _) = model.accept().unwrap();
@@ -155,7 +154,8 @@ fn a_reply_is_streamed_before_it_is_stored() {
     let mut seen = events.until(|event| event["type"] == "text");
     assert_eq!(seen.pop().unwrap()["text"], "Good ");
     assert!(seen.iter().any(|event| event["message"]["text"] == "Hello."));
-    write!(reply, "{}data: [DONE]\n\n", piece(json!({ "delta": { "content": "day." }, "finish_reason": "stop" }))).unwrap();
+    write!(reply, "{}data: [DONE]\n\n", piece(json!({ "delta": { "content": "day." }, "finish_reason": "stop" })))
+        .unwrap();
     reply.shutdown(Shutdown::Write).unwrap();
     assert_eq!(events.story(), ["assistant: Good day.", "settled completed"]);
 }
