@@ -25,7 +25,34 @@ pub struct Approved {
     pub(crate) only_judges: bool,
 }
 
+impl Extension {
+    /// All that it asks for, a grant to a line, as in `read:docs`. Show it to whoever decides to approve.
+    pub fn requests(&self) -> Vec<String> {
+        self.requested().terms().into_iter().collect()
+    }
+
+    /// Gives it what it asks for, but for the three grants that confinement cannot make safe.
+    pub fn approve(self) -> Approved {
+        let mut approved = self.trust();
+        approved.grants.withhold_trust();
+        approved
+    }
+
+    /// Gives it all that it asks for: `unconfined`, `approve` and `rewrite` too.
+    pub fn trust(self) -> Approved {
+        let grants = self.requested();
+        Approved::new(self, grants)
+    }
+}
+
 impl Approved {
+    /// Withholds a kind of grant (`net`), one grant (`run:git`), or a part of one (`read:private`).
+    pub fn deny(mut self, grant: &str) -> Result<Self, Diagnostic> {
+        self.grants.deny(grant.parse()?);
+        Ok(self)
+    }
+
+    #[doc(hidden)]
     pub fn new(extension: Extension, grants: Grants) -> Self {
         Self { extension, grants, config: Value::Null, prefix: String::new(), scope: Scope::Folder, only_judges: false }
     }

@@ -26,6 +26,7 @@ mod worker;
 pub use approved::Approved;
 pub use call::Caller;
 pub use extension::Extension;
+pub use futures_util::future::BoxFuture;
 pub use host::{Host, Log, Settings};
 #[doc(hidden)]
 pub use installed::{Installed, Lineup, Seat, Standing};
@@ -40,6 +41,17 @@ pub use tenon_model::limits::Limits;
 pub use tenon_model::project::Scope;
 pub use tenon_model::{Diagnostic, Problems};
 pub use tenon_package::Home;
+pub use tokio_util::sync::CancellationToken;
+
+/// The values that pass in and out of a host. Make one with `..Default::default()` where it has that, and match one
+/// with `..`: a later release may add fields.
+pub mod data {
+    pub use tenon_model::protocol::Progress;
+    pub use tenon_model::{
+        Action, Acts, Code, Effect, ExtensionId, HookName, Image, Kind, KnownMessage, Message, Outcome, Projection, Reply,
+        Role, RunLimits, SettledRun, Severity, Tone, Tool, ToolCall, ToolResult, Usage, Verdict,
+    };
+}
 
 /// What Tenon's own commands are built on. No promise covers it.
 #[doc(hidden)]

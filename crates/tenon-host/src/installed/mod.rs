@@ -11,7 +11,7 @@ use tenon_package::{Entry, Home, Project, Roster, Site};
 
 pub use self::lineup::Lineup;
 pub use self::seat::{Seat, Standing};
-use crate::{Runtime, Settings};
+use crate::{Host, Runtime, Settings};
 
 /// The rosters that hold in one place. No package has been opened yet.
 pub struct Installed {
@@ -23,6 +23,19 @@ pub struct Installed {
 
 /// Each extension holds its folder open, and its state's files too while it works.
 const FILES_PER_EXTENSION: u64 = 8;
+
+impl Host {
+    /// What `tenon add` and `tenon sync` have approved for the settings' workspace, in the runtime's home. An extension
+    /// that cannot be loaded is reported, and fails closed if it is a guard.
+    pub async fn installed(runtime: &Runtime, mut settings: Settings) -> Result<Self, Problems> {
+        let start = settings.workspace.canonicalize().map_err(|error| Diagnostic::io("find", &settings.workspace, &error))?;
+        let installed = Installed::find(runtime.home(), &start)?;
+        installed.settle(&mut settings);
+        let (host, warnings) = installed.load(runtime, |_| true).await.into_host(settings)?;
+        warnings.0.into_iter().for_each(|warning| host.report(warning));
+        Ok(host)
+    }
+}
 
 impl Installed {
     /// `start` is absolute, and has no link in it. A roster that cannot be read is an error: it may hold a guard.
