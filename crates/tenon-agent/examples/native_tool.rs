@@ -70,7 +70,8 @@ async fn converse() -> Result<(), Box<dyn Error>> {
 
     // A real model comes from `Model::named("PROVIDER/MODEL", &host, &environment)`.
     let refund_of = |euros: u64| json!({ "call": "refund", "input": { "euros": euros } });
-    let model = Model::new(Arc::new(Scripted::new(vec![refund_of(500), refund_of(20), json!("I refunded 20 euros.")])?));
+    let model =
+        Model::new(Arc::new(Scripted::new(vec![refund_of(500), refund_of(20), json!("I refunded 20 euros.")])?));
     let mut options = Options::default();
     options.on_event = Arc::new(|event| {
         if let Event::ToolResult { name, text, .. } = event {

@@ -38,7 +38,10 @@ async fn converse() -> Result<(), Box<dyn Error>> {
     println!("{system_prompt}");
     host.end_workers().await;
 
-    assert_eq!(results, [r#"{"count":1}"#, "ran git status", "refused: That throws away work which may exist nowhere else."]);
+    assert_eq!(
+        results,
+        [r#"{"count":1}"#, "ran git status", "refused: That throws away work which may exist nowhere else."]
+    );
     assert!(system_prompt.contains("https://example.com"));
     Ok(())
 }

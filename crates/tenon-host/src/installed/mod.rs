@@ -28,7 +28,8 @@ impl Host {
     /// What `tenon add` and `tenon sync` have approved for the settings' workspace, in the runtime's home. An extension
     /// that cannot be loaded is reported, and fails closed if it is a guard.
     pub async fn installed(runtime: &Runtime, mut settings: Settings) -> Result<Self, Problems> {
-        let start = settings.workspace.canonicalize().map_err(|error| Diagnostic::io("find", &settings.workspace, &error))?;
+        let start =
+            settings.workspace.canonicalize().map_err(|error| Diagnostic::io("find", &settings.workspace, &error))?;
         let installed = Installed::find(runtime.home(), &start)?;
         installed.settle(&mut settings);
         let (host, warnings) = installed.load(runtime, |_| true).await.into_host(settings)?;
