@@ -82,6 +82,18 @@ impl Process {
         self.finish()
     }
 
+    /// Waits for a line of its stderr that starts so, and gives the rest of it.
+    pub(crate) fn await_line(&mut self, start: &str) -> Result<String> {
+        while self.child.try_wait()?.is_none() {
+            let log = fs::read_to_string(&self.log)?;
+            if let Some(rest) = log.split_inclusive('\n').find_map(|line| line.strip_prefix(start)?.strip_suffix('\n')) {
+                return Ok(rest.to_owned());
+            }
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        Err(self.problem("ended before it was ready").into())
+    }
+
     pub(crate) fn problem(&self, what: &str) -> String {
         format!("{} {what}\n{}", self.name, fs::read_to_string(&self.log).unwrap_or_default())
     }

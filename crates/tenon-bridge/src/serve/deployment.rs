@@ -132,6 +132,13 @@ impl Deployment {
         self.records.state().changes()
     }
 
+    /// Waits until the database knows of the sessions that this process has let go.
+    pub(super) async fn flush(&self) {
+        if let Place::Database(database) = &self.place {
+            database.flush().await;
+        }
+    }
+
     fn new(place: Place) -> Self {
         Self { records: Records::of(&place.space("deployment")), place }
     }

@@ -52,8 +52,7 @@ pub(super) async fn pass(State(node): State<Arc<Node>>, request: Request, next: 
 
 async fn identify(node: &Node, hash: Option<Digest>) -> Result<(Digest, Token), Refusal> {
     if let Some(hash) = hash
-        // Whoever asks has not yet shown a right to know what the store has to say.
-        && let Some(token) = node.token(&hash).await.map_err(|_| cut_off())?
+        && let Some(token) = node.token(&hash).await?
     {
         return Ok((hash, token));
     }
@@ -80,10 +79,6 @@ async fn admit(
     let visit = Visit { host: tenant.live.latest(), tenant: tenant.clone(), token_hash, reads_all_metrics };
     request.extensions_mut().insert(visit);
     Ok(in_own_words(next.run(request).await).await)
-}
-
-fn cut_off() -> Diagnostic {
-    Diagnostic::error(Code::Io, "this node cannot use its store").help("try again, or try another node")
 }
 
 /// Gives the router's own refusals, of a method, a path or a query, the form that all others have.

@@ -88,7 +88,7 @@ impl Service {
             node.overdue.cancel();
             let _ = tokio::time::timeout(LAST_WORDS, node.until_idle()).await;
         }
-        node.end_workers().await;
+        tokio::join!(node.end_workers(), node.deployment.flush());
     }
 }
 

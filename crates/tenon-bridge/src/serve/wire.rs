@@ -40,6 +40,11 @@ pub(super) struct Problem {
 }
 
 impl Refusal {
+    /// For work that can do I/O of its own. A 503 would have the client repeat whatever else that did.
+    pub(super) fn of_call(problem: Diagnostic) -> Self {
+        if problem.code == Code::Io { Self(StatusCode::FAILED_DEPENDENCY, problem) } else { problem.into() }
+    }
+
     pub(super) fn too_many(message: String, help: &str) -> Self {
         Self(StatusCode::TOO_MANY_REQUESTS, Diagnostic::error(Code::Limit, message).help(help))
     }
@@ -52,7 +57,13 @@ impl From<Diagnostic> for Refusal {
             Code::Denied | Code::NotGranted | Code::Rejected => StatusCode::FORBIDDEN,
             Code::NotFound | Code::UnknownCommand | Code::UnknownTool => StatusCode::NOT_FOUND,
             Code::Conflict => StatusCode::CONFLICT,
-            Code::Io | Code::StoredFormat | Code::Cancelled | Code::OutOfStep => StatusCode::SERVICE_UNAVAILABLE,
+            Code::Cancelled | Code::OutOfStep => StatusCode::SERVICE_UNAVAILABLE,
+            // The cause names the operator's paths and hosts, so only the log has it.
+            code @ (Code::Io | Code::StoredFormat) => {
+                super::log_problem(None, &problem);
+                let told = Diagnostic::error(code, "this node cannot use its store, and may or may not have stored this");
+                return Self(StatusCode::SERVICE_UNAVAILABLE, told.help("repeat it with the same request id, at any node"));
+            }
             // The request was sound and so is the server: an extension has failed.
             _ => StatusCode::FAILED_DEPENDENCY,
         };

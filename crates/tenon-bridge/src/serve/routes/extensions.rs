@@ -1,12 +1,11 @@
 //! What extensions offer: tools, commands, projections and attention items.
 
 use axum::extract::Path;
-use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use tenon_host::Caller;
-use tenon_model::{Code, Diagnostic, Effect, ToolResult};
+use tenon_model::{Diagnostic, Effect, ToolResult};
 use utoipa::{IntoParams, ToSchema};
 
 use super::Answered;
@@ -174,11 +173,7 @@ pub(super) async fn call_tool(
     host.extension_tool(&tool)?;
     host.require_offered(&tool, &caller).await?;
     let ToolResult { text, value, images } =
-        host.call(&tool, input.into(), &caller).await.map_err(|problem| match problem.code {
-            // It may be about one of the tool's files, and a 503 would have the client repeat whatever else it did.
-            Code::Io => Refusal(StatusCode::FAILED_DEPENDENCY, problem),
-            _ => problem.into(),
-        })?;
+        host.call(&tool, input.into(), &caller).await.map_err(Refusal::of_call)?;
     Ok(Json(ToolResponse { text, value: value.into(), images }))
 }
 
@@ -193,9 +188,10 @@ pub(super) async fn run_command(
     Sent(CommandRequest { input, request_id }): Sent<CommandRequest>,
 ) -> Answered<CommandResponse> {
     let (input, request_id) = (input.unwrap_or_else(|| Map::new().into()), super::request_id(request_id)?);
-    let caller = caller(&visit, &session, !visit.host.describe_command(&extension, &command)?.transacts).await?;
-    let value = visit.host.command(&extension, &command, input, request_id.as_deref(), &caller).await?;
-    Ok(Json(CommandResponse { value }))
+    let transacts = visit.host.describe_command(&extension, &command)?.transacts;
+    let caller = caller(&visit, &session, !transacts).await?;
+    let done = visit.host.command(&extension, &command, input, request_id.as_deref(), &caller).await;
+    Ok(Json(CommandResponse { value: done.map_err(if transacts { Refusal::from } else { Refusal::of_call })? }))
 }
 
 /// Read an extension's projection of a session

@@ -10,6 +10,7 @@ mod shapes;
 use std::sync::Arc;
 
 use axum::extract::{DefaultBodyLimit, State};
+use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 use axum::{Extension, Json, Router, middleware};
@@ -95,7 +96,7 @@ fn complete(mut document: Value) -> Value {
 /// Whether this node takes work
 #[utoipa::path(get, path = "/v1/health", responses((status = 200, description = "It does", body = Done)))]
 async fn health(State(node): State<Arc<Node>>) -> Answered<Done> {
-    node.refusal().map_or(Ok(Json(Done { ok: true })), |problem| Err(problem.into()))
+    node.refusal().map_or(Ok(Json(Done { ok: true })), |problem| Err(Refusal(StatusCode::SERVICE_UNAVAILABLE, problem)))
 }
 
 /// This document
