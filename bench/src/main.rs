@@ -8,6 +8,7 @@ mod memory;
 mod project;
 mod registry;
 mod report;
+mod serve;
 mod state;
 mod subject;
 
@@ -21,16 +22,17 @@ use subject::Subject;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Options) -> Result<Vec<Row>>;
 
-const SECTIONS: [(&str, Section); 6] = [
+const SECTIONS: [(&str, Section); 7] = [
     ("mcp", mcp::measure),
     ("state", state::measure),
     ("agent", agent::measure),
     ("project", project::measure),
     ("hook", hook::measure),
     ("registry", registry::measure),
+    ("serve", serve::measure),
 ];
 const USAGE: &str = "\
-usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent] [project] [hook] [registry]
+usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent] [project] [hook] [registry] [serve]
 
   --quick       use small sizes: it shows that the benchmark works, and its figures mean little
   --tenon PATH  the binary to measure [default: the one beside this program]

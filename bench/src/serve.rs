@@ -32,7 +32,8 @@ struct Connection {
 }
 
 pub(crate) fn measure(options: &Options) -> Result<Vec<Row>> {
-    let database = std::env::var("TENON_TEST_DATABASE").map_err(|_| "it needs the database that scripts/bench starts")?;
+    let database =
+        std::env::var("TENON_TEST_DATABASE").map_err(|_| "it needs the database that scripts/bench starts")?;
     let service = Service::start(options, format!("{database}?sslmode=disable"))?;
     let (mut totals, mut rows) = (vec![0; TENANTS], Vec::new());
     let idle = service.idle_sessions(options.size(1000, 20))?;
@@ -82,7 +83,11 @@ impl Service {
         std::thread::scope(|scope| {
             let clients = totals.iter_mut().enumerate();
             let run = |(tenant, total)| scope.spawn(move || keep_adding(tenant, total).map_err(|it| it.to_string()));
-            clients.map(run).collect::<Vec<_>>().into_iter().try_for_each(|it| it.join().map_err(|_| "a client panicked")?)
+            clients
+                .map(run)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .try_for_each(|it| it.join().map_err(|_| "a client panicked")?)
         })?;
         Ok(start.elapsed() / u32::try_from(totals.iter().sum::<u64>() - before)?)
     }
@@ -99,7 +104,10 @@ impl Service {
             let found = output(Command::new("psql").args(["-XAt", "-c", &find, &self.database]))?;
             let (number, shelf) = found.split_once('|').ok_or("the row that pgbench is to use is not there")?;
             let mut pgbench = Command::new("pgbench");
-            pgbench.env("PGOPTIONS", SETTINGS).args(["-n", "-M", "prepared", "-T", &seconds.to_string(), "-f"]).arg(&script);
+            pgbench
+                .env("PGOPTIONS", SETTINGS)
+                .args(["-n", "-M", "prepared", "-T", &seconds.to_string(), "-f"])
+                .arg(&script);
             for variable in [number, shelf, &format!("space={space}"), "extension=bench.counter"] {
                 pgbench.args(["-D", variable]);
             }
@@ -160,7 +168,8 @@ impl Connection {
 }
 
 fn output(command: &mut Command) -> Result<String> {
-    let output = command.output().map_err(|error| format!("{} did not start: {error}", command.get_program().display()))?;
+    let output =
+        command.output().map_err(|error| format!("{} did not start: {error}", command.get_program().display()))?;
     if !output.status.success() {
         return Err(String::from_utf8_lossy(&output.stderr).into());
     }

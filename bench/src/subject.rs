@@ -86,7 +86,8 @@ impl Process {
     pub(crate) fn await_line(&mut self, start: &str) -> Result<String> {
         while self.child.try_wait()?.is_none() {
             let log = fs::read_to_string(&self.log)?;
-            if let Some(rest) = log.split_inclusive('\n').find_map(|line| line.strip_prefix(start)?.strip_suffix('\n')) {
+            if let Some(rest) = log.split_inclusive('\n').find_map(|line| line.strip_prefix(start)?.strip_suffix('\n'))
+            {
                 return Ok(rest.to_owned());
             }
             std::thread::sleep(std::time::Duration::from_millis(10));

@@ -10,7 +10,7 @@ use tenon_store::{Space, State};
 use tokio::sync::Semaphore;
 
 use crate::member::Member;
-use crate::{Extension, Host, Runtime, Settings};
+use crate::{Host, Runtime, Settings};
 
 #[derive(Clone)]
 pub struct Tenancy {
@@ -40,10 +40,6 @@ impl Host {
     /// Whether the two are clones of one host.
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
-    }
-
-    pub fn extensions(&self) -> impl Iterator<Item = &Extension> {
-        self.0.members.iter().map(|member| &member.extension)
     }
 
     /// Names each thing that decides what the host does, in order, with a hash that is the same on every machine.

@@ -61,8 +61,12 @@ impl From<Diagnostic> for Refusal {
             // The cause names the operator's paths and hosts, so only the log has it.
             code @ (Code::Io | Code::StoredFormat) => {
                 super::log_problem(None, &problem);
-                let told = Diagnostic::error(code, "this node cannot use its store, and may or may not have stored this");
-                return Self(StatusCode::SERVICE_UNAVAILABLE, told.help("repeat it with the same request id, at any node"));
+                let told =
+                    Diagnostic::error(code, "this node cannot use its store, and may or may not have stored this");
+                return Self(
+                    StatusCode::SERVICE_UNAVAILABLE,
+                    told.help("repeat it with the same request id, at any node"),
+                );
             }
             // The request was sound and so is the server: an extension has failed.
             _ => StatusCode::FAILED_DEPENDENCY,

@@ -172,8 +172,7 @@ pub(super) async fn call_tool(
     let (host, caller) = (&visit.host, caller(&visit, &session, true).await?);
     host.extension_tool(&tool)?;
     host.require_offered(&tool, &caller).await?;
-    let ToolResult { text, value, images } =
-        host.call(&tool, input.into(), &caller).await.map_err(Refusal::of_call)?;
+    let ToolResult { text, value, images } = host.call(&tool, input.into(), &caller).await.map_err(Refusal::of_call)?;
     Ok(Json(ToolResponse { text, value: value.into(), images }))
 }
 
