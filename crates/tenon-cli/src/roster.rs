@@ -131,7 +131,7 @@ async fn load(
     }
     let mut grants = extension.requested();
     denials.iter().for_each(|denial| grants.deny(denial.clone()));
-    grants.idle_denials().into_iter().for_each(|warning| output::report(&warning.within(extension.id())));
+    grants.idle_denials().into_iter().for_each(|warning| report(&warning.within(extension.id())));
     if !is_trusted {
         for warning in grants.withhold_trust() {
             report(&warning.within(extension.id()));

@@ -1,11 +1,12 @@
 //! One roster for many tenants: each has a host of its own, with its own spaces and its own share of workers.
 
 use std::convert::Infallible;
+use std::path::Path;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
 use serde_json::json;
-use tenon_model::{Diagnostic, Digest, Problems};
+use tenon_model::{Diagnostic, Digest, ExtensionId, Problems};
 use tenon_store::{Space, State};
 use tokio::sync::Semaphore;
 
@@ -40,6 +41,11 @@ impl Host {
     /// Whether the two are clones of one host.
     pub fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The folders that extensions can read by their own right, each with its extension.
+    pub fn package_folders(&self) -> impl Iterator<Item = (&ExtensionId, &Path)> {
+        self.0.members.iter().map(|member| (member.extension.id(), member.extension.package().folder.path()))
     }
 
     /// Names each thing that decides what the host does, in order, with a hash that is the same on every machine.

@@ -244,13 +244,12 @@ fn differences(own: &Roster, recorded: &Roster) -> Vec<String> {
 
 /// Refuses a roster through which one tenant could reach what is another's, or the service's own.
 fn refuse_unfit(host: &Host, options: &Options) -> Result<()> {
-    for extension in host.extensions() {
-        let id = extension.id();
+    for (id, folder) in host.package_folders() {
         if id.as_str() == records::OWNER {
             let message = format!("the id {id} is the service's own");
             return Err(Diagnostic::error(Code::NameClash, message).help("give the extension another"));
         }
-        if options.workspaces.starts_with(extension.package().folder.path()) {
+        if options.workspaces.starts_with(folder) {
             let message = format!("the tenants' workspaces would be inside the folder of {id}, which it can read");
             return Err(Diagnostic::error(Code::Usage, message).help("name a folder elsewhere with --workspaces"));
         }

@@ -138,7 +138,7 @@ pub(super) async fn list_extensions(Extension(Visit { host, .. }): Extension<Vis
             has_projection: host.with_projections().any(|it| it.id() == id),
         }
     };
-    Json(Extensions { extensions: host.extensions().map(offer).collect() })
+    Json(Extensions { extensions: host.extensions().map(|approved| offer(&approved.extension)).collect() })
 }
 
 /// List the extensions' tools that a session is offered

@@ -127,7 +127,7 @@ impl Load {
         let add = |number| {
             let id = format!("{adder}-{number}");
             let answer =
-                self.insist("sessions/s0/commands/test.ledger/add", json!({ "input": { "id": id }, "requestId": id }));
+                self.insist("sessions/s0/commands/test.ledger/enter", json!({ "input": { "id": id }, "requestId": id }));
             sleep(Duration::from_millis(50));
             (id, answer["value"].as_u64().unwrap())
         };
