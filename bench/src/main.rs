@@ -1,6 +1,7 @@
 //! Measures a `tenon` binary from outside, beside its peers. `docs/benchmark.md` describes the method.
 
 mod agent;
+mod chat;
 mod client;
 mod hook;
 mod mcp;
@@ -22,17 +23,18 @@ use subject::Subject;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Options) -> Result<Vec<Row>>;
 
-const SECTIONS: [(&str, Section); 7] = [
+const SECTIONS: [(&str, Section); 8] = [
     ("mcp", mcp::measure),
     ("state", state::measure),
     ("agent", agent::measure),
+    ("chat", chat::measure),
     ("project", project::measure),
     ("hook", hook::measure),
     ("registry", registry::measure),
     ("serve", serve::measure),
 ];
 const USAGE: &str = "\
-usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent] [project] [hook] [registry] [serve]
+usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent] [chat] [project] [hook] [registry] [serve]
 
   --quick       use small sizes: it shows that the benchmark works, and its figures mean little
   --tenon PATH  the binary to measure [default: the one beside this program]

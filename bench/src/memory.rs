@@ -32,7 +32,7 @@ pub(crate) fn peak(process: &mut Process) -> Result<f64> {
 }
 
 /// Goes by each process's parent, since not every kernel lists a process's children.
-fn tree(root: u32) -> Vec<u32> {
+pub(crate) fn tree(root: u32) -> Vec<u32> {
     let pids =
         fs::read_dir("/proc").into_iter().flatten().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
     let parents: Vec<(u32, u32)> = pids.filter_map(|pid| Some((pid, living_parent(pid)?))).collect();

@@ -21,14 +21,33 @@ pub(crate) fn read(words: &[String], schema: &Value) -> Result<Value, Diagnostic
 
 /// A key with dots reaches into objects, and a key that is given again adds to a list.
 pub(crate) fn from_words<'a>(words: impl Iterator<Item = &'a str>, schema: &Value) -> Result<Value, Diagnostic> {
-    let mut object = Map::new();
-    for word in words {
-        let (key, text) = word.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or_else(|| {
+    from_words_telling(words, schema, &output::report)
+}
+
+/// The same, with its warnings handed to `warn`.
+pub(crate) fn from_words_telling<'a>(
+    words: impl Iterator<Item = &'a str>,
+    schema: &Value,
+    warn: &dyn Fn(&Diagnostic),
+) -> Result<Value, Diagnostic> {
+    let pairs = words.map(|word| {
+        word.split_once('=').filter(|(key, _)| !key.is_empty()).ok_or_else(|| {
             Diagnostic::error(Code::Usage, format!("{word:?} is not of the form key=value")).help(
                 "quote a value that has spaces, as in text=\"two words\"; or give all the input as one JSON object",
             )
-        })?;
-        warn_if_unknown(key, schema);
+        })
+    });
+    let pairs = pairs.collect::<Result<Vec<_>, _>>()?;
+    pairs.iter().for_each(|(key, _)| warn_if_unknown(key, schema, warn));
+    from_pairs(pairs, schema)
+}
+
+pub(crate) fn from_pairs<'a>(
+    pairs: impl IntoIterator<Item = (&'a str, &'a str)>,
+    schema: &Value,
+) -> Result<Value, Diagnostic> {
+    let mut object = Map::new();
+    for (key, text) in pairs {
         if !insert(&mut object, &InputShape::new(schema), key, text) {
             return Err(Diagnostic::error(Code::Usage, format!("{key} is given twice")).help("give it once"));
         }
@@ -48,7 +67,7 @@ pub(crate) fn stdin(limit: usize) -> Result<String, Diagnostic> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-fn json(text: &str) -> Result<Value, Diagnostic> {
+pub(crate) fn json(text: &str) -> Result<Value, Diagnostic> {
     serde_json::from_str(text).map_err(|error| {
         Diagnostic::error(Code::InvalidInput, format!("the input cannot be read as JSON: {error}"))
             .help("write it as '{\"key\": \"value\"}', or as key=value words")
@@ -56,14 +75,14 @@ fn json(text: &str) -> Result<Value, Diagnostic> {
 }
 
 /// A schema such as Zod's `z.object` lets any key through, so a slip in one would go unnoticed.
-fn warn_if_unknown(key: &str, schema: &Value) {
+fn warn_if_unknown(key: &str, schema: &Value, warn: &dyn Fn(&Diagnostic)) {
     let Some(known) = schema["properties"].as_object().filter(|_| schema.get("additionalProperties").is_none()) else {
         return;
     };
     if !known.contains_key(key) && !key.split_once('.').is_some_and(|(outer, _)| known.contains_key(outer)) {
         let help = did_you_mean(key, known.keys().map(String::as_str)).map(|near| format!("did you mean {near}?"));
         let warning = Diagnostic::warning(Code::InvalidInput, format!("the schema does not name the key {key:?}"));
-        output::report(&Diagnostic { help, ..warning });
+        warn(&Diagnostic { help, ..warning });
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod approval;
 mod arguments;
+mod chat;
 mod commands;
 mod connections;
 mod flags;

@@ -87,6 +87,8 @@ pub(crate) enum Running {
     Enable(Enable),
     /// Give Tenon's own agent a prompt, and print its answer
     Run(Run),
+    /// Talk to Tenon's own agent on a screen that shows what extensions contribute
+    Chat(Chat),
     /// Serve tools, prompts and projections to MCP clients
     Mcp(Mcp),
 }
@@ -109,6 +111,7 @@ impl Running {
             | Self::Reconcile(Reconcile { with })
             | Self::Enable(Enable { with, .. })
             | Self::Run(Run { with, .. })
+            | Self::Chat(Chat { with, .. })
             | Self::Mcp(Mcp { with, .. }) => with,
         }
     }
@@ -262,12 +265,8 @@ pub(crate) struct Enable {
 pub(crate) struct Run {
     /// What the agent is to do, in quotes, or `-` to read that from stdin
     pub(crate) prompt: String,
-    /// The model [default: TENON_MODEL]
-    #[arg(long, value_name = "PROVIDER/MODEL")]
-    pub(crate) model: Option<String>,
-    /// A JSON list of replies that stands in for the model
-    #[arg(long, value_name = "FILE", conflicts_with = "model")]
-    pub(crate) script: Option<PathBuf>,
+    #[command(flatten)]
+    pub(crate) model: ModelChoice,
     /// Run it only once: a repeat with this id gets the first answer
     #[arg(long, value_name = "R", value_parser = NonEmptyStringValueParser::new())]
     pub(crate) request_id: Option<String>,
@@ -278,6 +277,32 @@ pub(crate) struct Run {
     pub(crate) session: Session,
     #[command(flatten)]
     pub(crate) with: With,
+}
+
+#[derive(Args)]
+pub(crate) struct Chat {
+    #[command(flatten)]
+    pub(crate) model: ModelChoice,
+    /// Stop a run after this many requests to the model
+    #[arg(long, value_name = "N")]
+    pub(crate) max_steps: Option<u64>,
+    /// Leave the mouse to the terminal, so that dragging selects text without Shift
+    #[arg(long)]
+    pub(crate) no_mouse: bool,
+    #[command(flatten)]
+    pub(crate) session: Session,
+    #[command(flatten)]
+    pub(crate) with: With,
+}
+
+#[derive(Args)]
+pub(crate) struct ModelChoice {
+    /// The model [default: TENON_MODEL]
+    #[arg(long, value_name = "PROVIDER/MODEL")]
+    pub(crate) model: Option<String>,
+    /// A JSON list of replies that stands in for the model
+    #[arg(long, value_name = "FILE", conflicts_with = "model")]
+    pub(crate) script: Option<PathBuf>,
 }
 
 #[derive(Args)]

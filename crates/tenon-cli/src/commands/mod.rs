@@ -12,7 +12,7 @@ mod project;
 mod projection;
 mod reconcile;
 mod registry;
-mod run;
+pub(crate) mod run;
 mod secret;
 mod serve;
 mod state;
@@ -63,6 +63,9 @@ pub(crate) async fn run(arguments: Arguments, workers: Workers, output: Output) 
                 let offered = roster::flags(&surroundings, command.with()).await?;
                 (command, surroundings.settings.flags) = crate::flags::parse_again(offered)?;
             }
+            if let Running::Chat(chat) = &command {
+                return crate::chat::run(chat, surroundings, arguments.yes).await;
+            }
             surroundings.settings.tenancy = serve::tenancy(command.served(), &surroundings).await?;
             let enabled = match &command {
                 Running::Enable(enable) if enable.served.tenant.is_none() => {
@@ -99,6 +102,7 @@ async fn run_on(
         Running::Reconcile(_) => reconcile::run(host).await,
         Running::Enable(enable) => reconcile::enable(&enable.id, host).await,
         Running::Run(run) => run::run(run, live, environment, output).await,
+        Running::Chat(_) => unreachable!("it makes its own host, which asks and tells on the screen"),
         Running::Mcp(mcp) => Ok(mcp::run(mcp, live, &environment, yes).await),
     }
 }

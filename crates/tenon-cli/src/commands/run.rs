@@ -7,11 +7,11 @@ use std::sync::{Arc, Mutex};
 
 use tenon_agent::provider::Scripted;
 use tenon_agent::{Agent, Event, Model, Options};
-use tenon_host::LiveHost;
+use tenon_host::{Host, LiveHost};
 use tenon_model::limits::MIB;
 use tenon_model::{Code, Diagnostic, Problems, RunLimits};
 
-use crate::arguments::Run;
+use crate::arguments::{ModelChoice, Run};
 use crate::input;
 use crate::output::{self, Output, Reply, count};
 
@@ -21,14 +21,10 @@ pub(super) async fn run(
     environment: BTreeMap<String, String>,
     output: Output,
 ) -> Result<Reply, Diagnostic> {
-    let model = match (&run.script, run.model.as_ref().or(environment.get("TENON_MODEL"))) {
-        (Some(path), _) => Model::new(Arc::new(script(path)?)),
-        (None, Some(name)) => Model::named(name, &host.latest(), &environment)?,
-        (None, None) => {
-            let help = "pass --model PROVIDER/MODEL or set TENON_MODEL; --script FILE stands in for a model";
-            return Err(Diagnostic::error(Code::Usage, "no model is chosen").help(help));
-        }
-    };
+    let model = chosen_model(&run.model, &host.latest(), &environment)?.ok_or_else(|| {
+        Diagnostic::error(Code::Usage, "no model is chosen")
+            .help("pass --model PROVIDER/MODEL or set TENON_MODEL; --script FILE stands in for a model")
+    })?;
     let prompt = if run.prompt == "-" { input::stdin(MIB)? } else { run.prompt.clone() };
     let mut options = options(run.max_steps, environment);
     options.on_event =
@@ -43,7 +39,18 @@ pub(super) async fn run(
     Ok(Reply { problems: Problems(settled?.failure().into_iter().collect()), ..Reply::silent() })
 }
 
-pub(super) fn options(max_steps: Option<u64>, environment: BTreeMap<String, String>) -> Options {
+pub(crate) fn chosen_model(
+    choice: &ModelChoice,
+    host: &Host,
+    environment: &BTreeMap<String, String>,
+) -> Result<Option<Model>, Diagnostic> {
+    match (&choice.script, choice.model.as_ref().or(environment.get("TENON_MODEL"))) {
+        (Some(path), _) => Ok(Some(Model::new(Arc::new(script(path)?)))),
+        (None, name) => name.map(|name| Model::named(name, host, environment)).transpose(),
+    }
+}
+
+pub(crate) fn options(max_steps: Option<u64>, environment: BTreeMap<String, String>) -> Options {
     let mut options = Options::default();
     options.limits = RunLimits { steps: max_steps, tokens: None };
     options.context_tokens = environment.get("TENON_CONTEXT_TOKENS").and_then(|tokens| tokens.trim().parse().ok());

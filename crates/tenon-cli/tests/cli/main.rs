@@ -7,6 +7,7 @@ mod support;
 mod agents;
 mod approval;
 mod call;
+mod chat;
 mod check;
 mod declarative;
 mod extended;

@@ -97,7 +97,10 @@ impl Page {
     fn all() -> Vec<Self> {
         let docs = repository().join("docs").read_dir().unwrap().map(|entry| entry.unwrap().path());
         let pages = docs.filter(|path| path.extension().is_some_and(|it| it == "md"));
-        pages.chain(["README.md", "CONTRIBUTING.md", "SECURITY.md"].map(|name| repository().join(name))).map(Self::read).collect()
+        pages
+            .chain(["README.md", "CONTRIBUTING.md", "SECURITY.md"].map(|name| repository().join(name)))
+            .map(Self::read)
+            .collect()
     }
 
     fn read(path: PathBuf) -> Self {

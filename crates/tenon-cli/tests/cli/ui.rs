@@ -91,7 +91,7 @@ fn check_names_each_mistake_and_each_built_in_that_is_wanted() {
 #[test]
 fn no_flag_of_run_or_chat_can_be_taken() {
     let world = World::new();
-    let help = world.tenon(["run", "--help"]).ok();
+    let help = ["run", "chat"].map(|command| world.tenon([command, "--help"]).ok()).concat();
     let own: Vec<&str> = help.split_whitespace().filter_map(|word| word.strip_prefix("--")).collect();
     assert!(own.contains(&"session"));
     assert_eq!(Vec::from_iter(own.iter().filter(|it| !tenon_model::built_in::FLAGS.contains(it))), [&""; 0]);

@@ -6,7 +6,7 @@ mod compaction;
 mod crashes;
 mod guidance;
 mod memory_host;
-mod model;
+pub(crate) mod model;
 mod providers;
 mod sends;
 mod sessions;

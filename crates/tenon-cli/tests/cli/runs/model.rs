@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 
 use crate::support::{Tenon, World, eventually};
 
-pub(super) const KEY: &str = "key-for-a-test";
+pub(crate) const KEY: &str = "key-for-a-test";
 
 /// How one request is answered.
-pub(super) enum Turn {
+pub(crate) enum Turn {
     Say(&'static str),
     /// Reasoning, and then another turn.
     Think(&'static str, &'static Turn),
@@ -28,7 +28,7 @@ pub(super) enum Turn {
     Refuse(u16, &'static str),
 }
 
-pub(super) struct Model {
+pub(crate) struct Model {
     port: u16,
     shared: Arc<Shared>,
     release: Sender<()>,
@@ -41,7 +41,7 @@ struct Shared {
 }
 
 impl Model {
-    pub(super) fn start(turns: impl Into<VecDeque<Turn>>) -> Self {
+    pub(crate) fn start(turns: impl Into<VecDeque<Turn>>) -> Self {
         let (listener, (release, released)) = (TcpListener::bind("127.0.0.1:0").unwrap(), mpsc::channel());
         let shared = Shared { turns: Mutex::new(turns.into()), requests: Mutex::default(), released: released.into() };
         let model = Self { port: listener.local_addr().unwrap().port(), shared: Arc::new(shared), release };
@@ -56,22 +56,26 @@ impl Model {
     }
 
     /// `tenon run`, with this server for its model.
-    pub(super) fn run(&self, world: &World, prompt: &str) -> Tenon {
-        let run = world.tenon(["run", prompt, "--model", "llamacpp/main"]).env("LLAMA_API_KEY", KEY);
-        run.env("LLAMA_BASE_URL", format!("http://127.0.0.1:{}", self.port)).env("TENON_CONTEXT_TOKENS", "100000")
+    pub(crate) fn run(&self, world: &World, prompt: &str) -> Tenon {
+        self.behind(world.tenon(["run", prompt]))
     }
 
-    pub(super) fn release(&self) {
+    pub(crate) fn behind(&self, command: Tenon) -> Tenon {
+        let command = command.args(["--model", "llamacpp/main"]).env("LLAMA_API_KEY", KEY);
+        command.env("LLAMA_BASE_URL", format!("http://127.0.0.1:{}", self.port)).env("TENON_CONTEXT_TOKENS", "100000")
+    }
+
+    pub(crate) fn release(&self) {
         self.release.send(()).unwrap();
     }
 
-    pub(super) fn requests(&self) -> Vec<Value> {
+    pub(crate) fn requests(&self) -> Vec<Value> {
         self.shared.requests.lock().unwrap().clone()
     }
 
     /// The messages of one request, less the system prompt, each as `role: text`.
     #[track_caller]
-    pub(super) fn heard(&self, request: usize) -> Vec<String> {
+    pub(crate) fn heard(&self, request: usize) -> Vec<String> {
         eventually("the model is asked", || self.requests().len() > request);
         let line = |it: &Value| format!("{}: {}", it["role"].as_str().unwrap(), text(&it["content"]));
         list(&self.requests()[request]["messages"]).iter().filter(|it| it["role"] != "system").map(line).collect()

@@ -126,8 +126,8 @@ impl Load {
     fn keep_adding(&self, adder: u64) -> Vec<(String, u64)> {
         let add = |number| {
             let id = format!("{adder}-{number}");
-            let answer =
-                self.insist("sessions/s0/commands/test.ledger/enter", json!({ "input": { "id": id }, "requestId": id }));
+            let answer = self
+                .insist("sessions/s0/commands/test.ledger/enter", json!({ "input": { "id": id }, "requestId": id }));
             sleep(Duration::from_millis(50));
             (id, answer["value"].as_u64().unwrap())
         };

@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
@@ -10,7 +11,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use rustix::fs::{Mode, OFlags};
 use rustix::process::{Pid, Signal};
 use rustix::pty::{self, OpenptFlags};
-use rustix::termios::{self, LocalModes};
+use rustix::termios::{self, LocalModes, Winsize};
 
 use super::{PATIENCE, Process, Ran, eventually};
 
@@ -41,6 +42,7 @@ impl Running {
     pub(super) fn at_terminal(mut command: Command, root: PathBuf) -> Self {
         let ours = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
         pty::grantpt(&ours).and_then(|()| pty::unlockpt(&ours)).unwrap();
+        set_size(&ours, 80, 24);
         let (name, flags) = (pty::ptsname(&ours, []).unwrap(), OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC);
         let theirs = rustix::fs::open(name, flags, Mode::empty()).unwrap();
         command.stdin(theirs.try_clone().unwrap()).stdout(theirs.try_clone().unwrap()).stderr(theirs);
@@ -85,6 +87,26 @@ impl Running {
 
     pub(crate) fn id(&self) -> u32 {
         self.child.id()
+    }
+
+    pub(crate) fn resize(&self, columns: u16, rows: u16) {
+        set_size(self.terminal.as_ref().unwrap(), columns, rows);
+    }
+
+    /// Whether the terminal echoes and gathers lines, as a shell's commands expect it to.
+    pub(crate) fn takes_lines(&self) -> bool {
+        let modes = termios::tcgetattr(self.terminal.as_ref().unwrap()).unwrap().local_modes;
+        modes.contains(LocalModes::ECHO | LocalModes::ICANON)
+    }
+
+    /// All of stdout that has been read.
+    pub(crate) fn shown(&self) -> &[u8] {
+        &self.stdout.bytes
+    }
+
+    /// Waits for more of stdout, and says whether it came.
+    pub(crate) fn shows_more(&mut self) -> bool {
+        self.stdout.chunks.recv_timeout(PATIENCE).map(|chunk| self.stdout.bytes.extend(chunk)).is_ok()
     }
 
     pub(crate) fn signal(&self, signal: Signal) {
@@ -160,6 +182,10 @@ impl Stream {
         self.bytes.extend(self.chunks.try_iter().flatten());
         String::from_utf8_lossy(&self.bytes).into_owned()
     }
+}
+
+fn set_size(terminal: impl AsFd, columns: u16, rows: u16) {
+    termios::tcsetwinsize(terminal, Winsize { ws_row: rows, ws_col: columns, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
 }
 
 /// Writes on a thread, so that a process that does not read cannot hang a test.

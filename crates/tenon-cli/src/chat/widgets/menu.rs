@@ -1,0 +1,118 @@
+//! A list to choose from, perhaps with a field that narrows it.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use ratatui::text::Span;
+
+use super::{Editor, Intent};
+use crate::chat::text::look::{self, ACCENT, BOLD, PLAIN, muted};
+use crate::chat::text::{Sheet, columns};
+
+#[derive(Default)]
+pub(crate) struct Menu {
+    choices: Vec<Choice>,
+    /// Among those that are shown.
+    selected: Option<usize>,
+    field: Option<Editor>,
+    /// Makes a choice of what is typed, where that need not be in the list.
+    typed: Option<fn(&str) -> Choice>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Choice {
+    pub(crate) label: String,
+    pub(crate) note: Span<'static>,
+    /// Chooses it at once.
+    pub(crate) key: Option<char>,
+    /// With none, its label goes into the field, to be typed to its end.
+    pub(crate) intent: Option<Intent>,
+}
+
+const WIDEST_LABEL: usize = 32;
+
+impl Choice {
+    pub(crate) fn new(label: impl Into<String>, note: impl Into<String>, intent: Intent) -> Self {
+        Self { label: label.into(), note: muted(note.into()), key: None, intent: Some(intent) }
+    }
+}
+
+impl Menu {
+    /// Nothing is selected at first, so an Enter that was meant for something else answers nothing.
+    pub(crate) fn of_answers(choices: Vec<Choice>) -> Self {
+        Self { choices, ..Self::default() }
+    }
+
+    pub(crate) fn with_field(choices: Vec<Choice>, typed: Option<fn(&str) -> Choice>) -> Self {
+        Self { choices, selected: Some(0), field: Some(Editor::default()), typed }
+    }
+
+    pub(super) fn paste(&mut self, text: &str) {
+        self.field.iter_mut().for_each(|field| field.insert(text));
+    }
+
+    pub(super) fn key(&mut self, key: KeyEvent) -> Option<Intent> {
+        let shown = self.shown();
+        let count = shown.len().max(1);
+        match (key.code, &mut self.field) {
+            (KeyCode::Up | KeyCode::BackTab, _) => {
+                self.selected = Some((self.selected.unwrap_or(0) + count - 1) % count)
+            }
+            (KeyCode::Down | KeyCode::Tab, _) => self.selected = Some(self.selected.map_or(0, |at| (at + 1) % count)),
+            (KeyCode::Enter, field) => {
+                let Choice { label, intent, .. } = shown.into_iter().nth(self.selected?)?;
+                if let (None, Some(field)) = (&intent, field) {
+                    field.set(&label);
+                    self.selected = Some(0);
+                }
+                return intent;
+            }
+            (_, Some(field)) => {
+                field.key(key);
+                self.selected = Some(0);
+            }
+            (KeyCode::Char(typed), None) if (key.modifiers - KeyModifiers::SHIFT).is_empty() => {
+                return shown.into_iter().find(|choice| choice.key == Some(typed.to_ascii_lowercase()))?.intent;
+            }
+            _ => {}
+        }
+        None
+    }
+
+    pub(super) fn lay_out(&mut self, width: usize, height: usize) -> Sheet {
+        let (shown, mut sheet, mut list) = (self.shown(), Sheet::new(width), Sheet::new(width));
+        if let Some(field) = &mut self.field {
+            field.write(&mut sheet, Span::styled("› ", ACCENT), true);
+            sheet = sheet.window(height.div_ceil(2));
+        }
+        let widest = shown.iter().map(|choice| columns(&choice.label)).max().unwrap_or(0).min(WIDEST_LABEL);
+        for (place, Choice { label, note, key, .. }) in
+            shown.into_iter().enumerate().filter(|_| !self.choices.is_empty())
+        {
+            let (is_selected, start) = (self.selected == Some(place), list.height());
+            let padding = " ".repeat(widest.saturating_sub(columns(&label)) + 2);
+            let label = Span::styled(label, if is_selected { ACCENT.patch(BOLD) } else { PLAIN });
+            if self.field.is_some() {
+                list.line(&[look::pointer(is_selected), label, padding.into(), note]);
+            } else {
+                let lead = format!("{}{}  ", look::pointer(is_selected).content, key.unwrap_or(' '));
+                list.text(Span::styled(lead, ACCENT), &[label]);
+            }
+            if is_selected {
+                list.focus = start..list.height();
+            }
+        }
+        sheet.append(list.window(height.saturating_sub(sheet.height())));
+        sheet
+    }
+
+    fn shown(&self) -> Vec<Choice> {
+        let typed = self.field.as_ref().map_or("", |field| field.text().trim());
+        let wanted = typed.to_lowercase();
+        let holds = |text: &str| text.to_lowercase().contains(&wanted);
+        let mut shown: Vec<_> =
+            self.choices.iter().filter(|it| holds(&it.label) || holds(&it.note.content)).cloned().collect();
+        shown.sort_by_key(|choice| choice.label != typed);
+        let is_new = !typed.is_empty() && shown.first().is_none_or(|choice| choice.label != typed);
+        shown.extend(self.typed.filter(|_| is_new).map(|choice| choice(typed)));
+        shown
+    }
+}

@@ -1,0 +1,101 @@
+//! Approvals, and extensions' own questions.
+
+use serde_json::json;
+
+use super::{DOWN, ESC, PAGE_DOWN, Screen, UP, call, install, install_example, scripted};
+use crate::runs::model::Model;
+use crate::runs::model::Turn::{Call, Say, Stall};
+use crate::support::World;
+
+fn touch(path: &str) -> serde_json::Value {
+    call("shell", json!({ "command": format!("touch {path}") }))
+}
+
+#[test]
+fn an_approval_names_the_extension_and_shows_all_of_the_input() {
+    let world = World::new();
+    install_example(&world, "bookmarks");
+    let input = json!({ "url": "https://example.com/a", "title": "Two\nlines, one\u{200b} hidden\u{1b}[2J" });
+    let mut screen = Screen::open(scripted(&world, json!([call("add_bookmark", input), "Kept."])));
+    screen.enter("Keep it.").shows("Allow add_bookmark");
+    insta::assert_snapshot!(screen.text());
+    screen.press("y").rests_on("Kept.").shows("1 bookmark");
+}
+
+#[test]
+fn only_a_yes_lets_a_call_run_and_a_standing_yes_is_for_that_tool_alone() {
+    let world = World::new();
+    let write = call("write_file", json!({ "path": "e", "content": "text" }));
+    let mut screen =
+        Screen::open(scripted(&world, json!([touch("a"), touch("b"), touch("c"), touch("d"), write, "Unsaid."])));
+    screen.enter("Go.").shows("Allow shell, a built-in tool?").shows("command: touch a").press("\rxn");
+    screen.shows("command: touch b").press("Y");
+    screen.shows("command: touch c").press(UP).press("\r");
+    screen.shows("Allow write_file").shows("  path: e\n  + text").press(ESC).rests_on("Cancelled.");
+    assert_eq!(["a", "b", "c", "d", "e"].map(|path| world.exists(path)), [false, true, true, true, false]);
+}
+
+#[test]
+fn a_guard_s_question_is_put_in_spite_of_yes_and_has_no_standing_answer() {
+    let world = World::new();
+    let rule = "[[rules]]\nmatch = { kinds = [\"shell\"], command = \"touch b\" }\nask = \"That file matters.\"";
+    install(&world, &world.extension("wary").manifest(rule).write().folder);
+    let mut screen = Screen::open(scripted(&world, json!([touch("a"), touch("b"), "Done."])).arg("--yes"));
+    screen.enter("Go.").shows("test.wary asks: That file matters.\n  command: touch b").hides("every call");
+    assert!(world.exists("a") && !world.exists("b"));
+    screen.press("y").rests_on("Done.");
+    assert!(world.exists("b"));
+}
+
+#[test]
+fn a_long_input_says_that_there_is_more_and_scrolls_to_its_end() {
+    let world = World::new();
+    let script = format!("true{}rm -r precious", "\n".repeat(25));
+    let mut screen = Screen::open(scripted(&world, json!([call("shell", json!({ "command": script }))])));
+    screen.enter("Go.").shows("of 28. PgUp and PgDn show the others.").press(PAGE_DOWN).shows("│ rm -r precious");
+}
+
+#[test]
+fn a_diff_hides_no_change_of_line_ends() {
+    let world = World::new();
+    let edit = json!({ "path": "a", "old_text": "one\ntwo\n", "new_text": "one\r\ntwo" });
+    let mut screen = Screen::open(scripted(&world, json!([call("edit_file", edit)])));
+    screen.enter("Go.").shows("replace_all: false\n  - one\n  + one\\u{d}\n    two\n  -\n");
+}
+
+#[test]
+fn a_question_waits_while_the_user_types_so_that_no_letter_answers_it() {
+    let world = World::new();
+    let model = Model::start([Stall("Hm.", ""), Call(&[("shell", r#"{"command": "touch a"}"#)]), Say("Done.")]);
+    let solver = "extension.on('solver', ({ attempt }) => attempt === 1 ? { feedback: 'Go on.' } : undefined);";
+    install(&world, &world.extension("solver").code(solver).write().folder);
+    let mut screen = Screen::open(model.behind(world.tenon(["chat"])));
+    screen.enter("Go.").shows("Hm.").press("y").shows("─\n› y");
+    model.release();
+    for typed in 2.. {
+        if screen
+            .press("y")
+            .until("has the letter", |it| it.rsplit('›').next().unwrap().matches('y').count() >= typed)
+            .text()
+            .contains("a question for when you pause")
+        {
+            break;
+        }
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    screen.press("y!").shows("y!").shows("Allow shell").press("n").rests_on("Done.").shows("y!");
+    assert!(!world.exists("a"));
+}
+
+#[test]
+fn an_extension_asks_for_a_choice_or_for_text_and_may_get_no_answer() {
+    let world = World::new();
+    let code = "extension.command('order', { description: 'Orders.', run: async (_, ctx) => [
+        await ctx.ask('Which size?', ['small', 'large']), await ctx.ask('Which sauce?', ['red', 'green']),
+        await ctx.ask('For whom?'), await ctx.ask('Anything else?')] });";
+    install(&world, &world.extension("waiter").code(code).write().folder);
+    let mut screen = Screen::open(world.tenon(["chat"]));
+    screen.enter("/order").shows("── test.waiter asks ─").shows("Which size?\n\n  1  small\n  2  large").press("2");
+    screen.shows("Which sauce?").press(DOWN).press("\r").shows("For whom?").paste("A").enter("da");
+    screen.shows("Anything else?").press(ESC).rests_on(r#"["large","red","Ada",null]"#);
+}
