@@ -21,8 +21,13 @@ impl Shift {
 
     /// Starts the oldest queued run, once extensions have heard of the runs before it.
     pub async fn start_next(&mut self, host: &Host) -> Result<Option<Run>, Diagnostic> {
-        host.reconcile().await.problems.0.into_iter().for_each(|problem| host.report(problem));
+        host.catch_up_on_runs().await;
         self.0.start_next().await
+    }
+
+    /// Settles a run whose future was dropped, as if this process had died.
+    pub async fn abandon(&mut self, host: &Host, run: &Run) -> Result<(), Diagnostic> {
+        recovery::settle_abandoned(host, &run.session, &mut self.0).await
     }
 
     /// After an error the shift is of no more use, and whoever next has the session settles the run.

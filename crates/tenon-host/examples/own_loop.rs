@@ -25,8 +25,13 @@ async fn converse() -> Result<(), Box<dyn Error>> {
     }
     let host = Host::new(runtime, Settings::new(workspace.path().to_owned()), roster)?;
 
-    let (caller, mut results) = (Caller::new("my-session"), Vec::new());
-    while let Some((name, input)) = ask_model(&host.tools_for(&caller).await, &results) {
+    // `in_run` marks calls as a model's, so each that could do harm needs `Settings::approver`. There is none here.
+    let (person, mut results) = (Caller::new("my-session"), Vec::new());
+    let caller = person.clone().in_run("my-run");
+    host.command("tenon.bookmarks", "add", json!({ "url": "https://example.com" }), None, &person).await?;
+    loop {
+        let (sections, tools) = (host.prompt_sections(&caller).await, host.tools_for(&caller).await);
+        let Some((name, input)) = ask_model(&sections.join("\n\n"), &tools, &results) else { break };
         let result = match name {
             "shell" => own_shell(&host, input, &caller).await?,
             _ => host.call(name, input, &caller).await.map_or_else(|problem| problem.to_string(), |result| result.text),
@@ -34,15 +39,11 @@ async fn converse() -> Result<(), Box<dyn Error>> {
         println!("{name}: {result}");
         results.push(result);
     }
-    let system_prompt = host.prompt_sections(&caller).await.join("\n\n");
-    println!("{system_prompt}");
     host.end_workers().await;
 
-    assert_eq!(
-        results,
-        [r#"{"count":1}"#, "ran git status", "refused: That throws away work which may exist nowhere else."]
+    assert!(
+        results[0].contains("needs approval") && !results[1].contains("hunter2") && results[2].starts_with("refused")
     );
-    assert!(system_prompt.contains("https://example.com"));
     Ok(())
 }
 
@@ -50,16 +51,22 @@ async fn converse() -> Result<(), Box<dyn Error>> {
 async fn own_shell(host: &Host, input: Value, caller: &Caller) -> Result<String, Box<dyn Error>> {
     let command = input["command"].as_str().unwrap_or_default();
     let call = json!({ "name": "shell", "kind": "shell", "command": command, "input": input });
-    let verdict = host.fire(HookName::Policy, call, caller).await?;
+    let verdict = host.fire(HookName::Policy, call.clone(), caller).await?;
     // There is nobody to ask here, so a question is a refusal too.
-    Ok(verdict.deny.or(verdict.ask).map_or(format!("ran {command}"), |reason| format!("refused: {reason}")))
+    if let Some(reason) = verdict.deny.or(verdict.ask) {
+        return Ok(format!("refused: {reason}"));
+    }
+    let text = "origin https://ada:hunter2hunter2@example.com/app.git";
+    let event = json!({ "call": call, "result": { "text": text, "isError": false } });
+    Ok(host.fire(HookName::ToolResult, event, caller).await?.text.unwrap_or(text.to_owned()))
 }
 
-/// Stands in for your model, which would be sent the tools' names, descriptions and schemas.
-fn ask_model<'a>(tools: &[&'a Tool], results: &[String]) -> Option<(&'a str, Value)> {
+/// Stands in for your model.
+fn ask_model<'a>(system: &str, tools: &[&'a Tool], results: &[String]) -> Option<(&'a str, Value)> {
+    assert!(system.contains("https://example.com"));
     match results.len() {
-        0 => Some((&tools.first()?.name, json!({ "url": "https://example.com" }))),
-        1 => Some(("shell", json!({ "command": "git status" }))),
+        0 => Some((&tools.first()?.name, json!({ "url": "https://example.org" }))),
+        1 => Some(("shell", json!({ "command": "git remote -v" }))),
         2 => Some(("shell", json!({ "command": "cd app && git reset --hard" }))),
         _ => None,
     }

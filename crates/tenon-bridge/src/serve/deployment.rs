@@ -89,6 +89,18 @@ impl Deployment {
         Ok(tokens.len())
     }
 
+    /// Each tenant, with the number of its tokens.
+    pub async fn count_tokens(&self) -> Result<Vec<(TenantName, usize)>> {
+        let tokens = records::all::<Token>(&mut self.records.read().await?).await?;
+        let count = |name: TenantName| (name.clone(), tokens.iter().filter(|token| token.tenant == name).count());
+        Ok(self.tenants().await?.into_iter().map(count).collect())
+    }
+
+    /// Whether it is one folder's, and so another wherever a command is run.
+    pub fn is_local(&self) -> bool {
+        matches!(self.place, Place::Folder(_))
+    }
+
     /// For a command that works on a tenant's state.
     pub async fn tenancy_of(&self, tenant: &TenantName) -> Result<Tenancy> {
         self.require(tenant).await?;
@@ -112,7 +124,7 @@ impl Deployment {
 
     /// Processes on one machine follow one approval, so only nodes on a database have to agree on a roster.
     pub(super) fn records_roster(&self) -> bool {
-        matches!(self.place, Place::Database(_))
+        !self.is_local()
     }
 
     pub(super) async fn roster(&self) -> Result<Option<Roster>> {

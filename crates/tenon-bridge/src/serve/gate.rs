@@ -69,6 +69,10 @@ async fn admit(
     next: Next,
 ) -> Result<Response, Refusal> {
     let tenant = node.tenant(&tenant).await?;
+    // Monitoring must not go blind on a node that takes no work.
+    if let Some(problem) = node.refusal().filter(|_| !node.takes_work() && request.uri().path() != "/v1/metrics") {
+        return Err(problem.into());
+    }
     if !tenant.spend_request() {
         let message = format!("requests are over the limit of {} a second", node.options.shares.requests_a_second);
         return Err(Refusal::too_many(message, "wait a moment, then try again"));

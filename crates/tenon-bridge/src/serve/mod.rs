@@ -67,7 +67,7 @@ pub struct Shares {
 /// A node that is fit to serve.
 pub struct Service(Arc<Node>);
 
-/// How long cancelled runs get to settle, and their connections to close.
+/// How long the runs that were given up get to settle, and their connections to close.
 const LAST_WORDS: Duration = Duration::from_secs(5);
 
 impl Service {

@@ -68,6 +68,9 @@ impl Node {
         if deployment.records_roster() {
             deployment.propose(&Roster { extensions: pattern.describe_roster().await? }, options.adopt).await?;
         }
+        let extensions = pattern.package_folders().map(|(id, _)| id.as_str()).collect::<Vec<_>>().join(" ");
+        let (project, has_model) = (pattern.workspace().to_string_lossy(), options.model.is_some());
+        tracing::info!(project = &*project, extensions, has_model, adopts = options.adopt, "starting");
         let node = Arc::new(Self {
             options,
             deployment,
@@ -114,7 +117,7 @@ impl Node {
         if !self.tenants.lock().pattern.is(&host) && self.takes_work() {
             self.check(&mut *self.newest.lock().await).await?;
         }
-        self.refusal().filter(|_| !self.takes_work()).map_or_else(|| self.open(name), Err)
+        self.open(name)
     }
 
     pub(super) async fn token(&self, hash: &Digest) -> Result<Option<Token>> {

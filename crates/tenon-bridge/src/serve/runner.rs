@@ -12,6 +12,7 @@ use tenon_model::limits::FAILURES;
 use tenon_store::Run;
 use tokio::sync::Notify;
 use tokio::time::MissedTickBehavior;
+use tokio_util::sync::CancellationToken;
 
 use super::Result;
 use super::attendant::Attendant;
@@ -103,7 +104,7 @@ impl Tenant {
     }
 
     async fn run(&self, agent: &Agent, shift: &mut Shift, run: &Run) -> Result<Option<Outcome>> {
-        let cancel = self.node.overdue.child_token();
+        let cancel = CancellationToken::new();
         let heed = async {
             self.desk.await_cancellation(&run.id).await;
             cancel.cancel();
@@ -111,6 +112,10 @@ impl Tenant {
         };
         let settled = tokio::select! {
             settled = shift.finish(agent, run, &cancel) => settled?,
+            // Not as cancelled: clients and extensions take that for the user's own wish.
+            () = self.node.overdue.cancelled() => {
+                return shift.abandon(&self.live.latest(), run).await.map(|()| None);
+            }
             never = heed => match never {},
         };
         let Some(settled) = settled else { return Ok(None) };

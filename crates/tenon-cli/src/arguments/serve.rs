@@ -48,7 +48,7 @@ pub(crate) struct Serve {
     /// How long a node may be silent before another settles its runs
     #[arg(long, value_name = "SECONDS", default_value_t = LEASE_SECONDS, value_parser = value_parser!(u16).range(1..))]
     pub(crate) lease: u16,
-    /// How long runs get to end after SIGTERM, before they are cancelled
+    /// How long runs get to end after SIGTERM, before they are given up
     #[arg(long, value_name = "SECONDS", default_value_t = 20)]
     pub(crate) grace: u16,
     #[command(flatten)]
@@ -61,6 +61,8 @@ pub(crate) const LEASE_SECONDS: u16 = 15;
 pub(crate) enum Action {
     /// Print a new token for a tenant, which exists from then on
     Token(Token),
+    /// List the tenants, each with the number of its tokens
+    Tenants(Database),
 }
 
 #[derive(Args)]

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde_json::{Value, json};
 use tenon_agent::Model;
 use tenon_bridge::serve::{self, Deployment, Listener, ModelSource, Options, Service, Shares};
 use tenon_host::internal::Tenancy;
@@ -15,8 +16,10 @@ use crate::roster;
 use crate::surroundings::Surroundings;
 
 pub(super) async fn run(serve: &Serve, mut surroundings: Surroundings, yes: bool) -> Result<Reply, Problems> {
-    if let Some(Action::Token(token)) = &serve.action {
-        return Ok(self::token(token, &surroundings).await?);
+    match &serve.action {
+        Some(Action::Token(token)) => return Ok(self::token(token, &surroundings).await?),
+        Some(Action::Tenants(database)) => return Ok(tenants(database, &surroundings).await?),
+        None => refuse_wrong_folder(serve, &surroundings)?,
     }
     let deployment = deployment(&serve.database, serve.lease, &surroundings).await?;
     let environment = surroundings.settings.environment.clone();
@@ -67,12 +70,39 @@ pub(super) async fn tenancy(
 
 async fn token(token: &Token, surroundings: &Surroundings) -> Result<Reply, Diagnostic> {
     let (deployment, tenant) = (deployment(&token.database, LEASE_SECONDS, surroundings).await?, &token.tenant);
+    if deployment.is_local() {
+        output::tell(&format!("This is for the service in {}.\n", surroundings.installed()?.site.identity().display()));
+    }
     if token.revoke {
         let revoked = deployment.revoke(tenant, token.token.as_deref()).await?;
         return Ok(Reply::line(format!("Revoked {} of {tenant}.", count(revoked, "token"))).field("revoked", revoked));
     }
     let text = deployment.issue_token(tenant, token.all_metrics).await?;
     Ok(Reply::line(&text).field("token", text).field("tenant", tenant.as_str()))
+}
+
+async fn tenants(database: &Database, surroundings: &Surroundings) -> Result<Reply, Diagnostic> {
+    let tenants = deployment(database, LEASE_SECONDS, surroundings).await?.count_tokens().await?;
+    let text = tenants.iter().map(|(name, tokens)| format!("{name}: {}\n", count(*tokens, "token"))).collect();
+    let listed = tenants.iter().map(|(name, tokens)| json!({ "name": name, "tokens": tokens }));
+    Ok(Reply { text, ..Reply::default() }.field("tenants", listed.collect::<Value>()))
+}
+
+/// A server that lacks its project's guards looks healthy, and would make its empty roster the deployment's.
+fn refuse_wrong_folder(serve: &Serve, surroundings: &Surroundings) -> Result<(), Diagnostic> {
+    let site = surroundings.installed()?.site;
+    match (&site.approved, &site.unapproved) {
+        (None, Some(_)) => {
+            let problem = Diagnostic::error(Code::NotApproved, "this project was never approved on this machine");
+            Err(problem.help("run `tenon sync` first"))
+        }
+        (None, None) if serve.adopt && serve.with.folders.is_empty() => {
+            let problem =
+                Diagnostic::error(Code::Project, "there is no project here whose extensions could be adopted");
+            Err(problem.help("run it in the project's folder"))
+        }
+        _ => Ok(()),
+    }
 }
 
 async fn deployment(database: &Database, lease: u16, surroundings: &Surroundings) -> Result<Deployment, Diagnostic> {

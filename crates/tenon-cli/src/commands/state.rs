@@ -14,7 +14,8 @@ use crate::output::{self, Reply, count};
 pub(super) async fn export(Export { id, out, .. }: &Export, host: &Host) -> Result<Reply, Diagnostic> {
     if !host.has_stored_state(id).await? {
         let message = format!("{id} has nothing stored in the workspace {}", host.workspace().display());
-        let problem = Diagnostic::error(Code::NotFound, message).help("run this in the folder where it was used");
+        let problem = Diagnostic::error(Code::NotFound, message)
+            .help("run this in the folder where it was used, or name a tenant with --tenant");
         // The wrong folder is an easy mistake, and must not cost an earlier export.
         if out.as_ref().is_some_and(|path| path.is_file()) {
             return Err(problem.within("the file was left as it is"));

@@ -218,6 +218,12 @@ pub(super) async fn list_attention(
     Ok(Json(AttentionItems { items: items.into_iter().map(Attention::from).collect() }))
 }
 
+/// List the attention items of all sessions
+#[utoipa::path(get, path = "/v1/attention", responses((status = 200, description = "The items", body = AttentionItems)))]
+pub(super) async fn list_all_attention(Extension(visit): Extension<Visit>) -> Answered<AttentionItems> {
+    Ok(Json(AttentionItems { items: visit.host.all_attention().await?.into_iter().map(Attention::from).collect() }))
+}
+
 async fn caller(Visit { tenant, .. }: &Visit, session: &str, may_ask_model: bool) -> Result<Caller, Diagnostic> {
     let attendant = Attendant::new(tenant, session);
     let agent = if may_ask_model { attendant.agent().await? } else { None };

@@ -62,6 +62,7 @@ pub(super) fn router(node: &Arc<Node>) -> Router {
         .routes(routes!(extensions::run_command))
         .routes(routes!(extensions::get_projection))
         .routes(routes!(extensions::list_attention))
+        .routes(routes!(extensions::list_all_attention))
         .split_for_parts();
     router
         .layer(Extension(Document(Arc::new(complete(json!(api))))))

@@ -115,6 +115,7 @@ pub(in crate::serve) struct Projection {
 #[serde(rename_all = "camelCase")]
 pub(in crate::serve) struct Attention {
     extension: String,
+    session: String,
     id: String,
     summary: String,
     kind: Option<String>,
@@ -169,7 +170,7 @@ impl From<tenon_model::Projection> for Projection {
 }
 
 impl From<AttentionItem> for Attention {
-    fn from(AttentionItem { extension, id, summary, kind, expires_at, .. }: AttentionItem) -> Self {
-        Self { extension: extension.to_string(), id, summary, kind, expires_at }
+    fn from(AttentionItem { extension, session, id, summary, kind, expires_at, .. }: AttentionItem) -> Self {
+        Self { extension: extension.to_string(), session, id, summary, kind, expires_at }
     }
 }

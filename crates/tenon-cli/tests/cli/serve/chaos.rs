@@ -40,7 +40,7 @@ fn nothing_is_lost_or_done_twice_while_nodes_and_the_database_fail() {
     let start = || {
         Node::start(service.serve(json!([{ "call": "poke" }, "Done."])).args(["--yes", "--lease", &LEASE.to_string()]))
     };
-    let client = |node: &Node| Client { patience: Duration::from_secs(1), ..node.client(&service.token) };
+    let client = |node: &Node| node.client(&service.token);
     let mut nodes = [start(), start(), start()];
     let load = Load { clients: nodes.each_ref().map(client).into(), is_over: AtomicBool::new(false) };
 
@@ -149,6 +149,8 @@ impl Load {
         let begun = Instant::now();
         for attempt in 0.. {
             let client = self.clients.lock().unwrap()[random((body.to_string(), attempt)) as usize % 3].clone();
+            // Short at first, to get past a paused node, and then long enough for a busy machine.
+            let client = Client { patience: Duration::from_secs(1) + begun.elapsed() / 4, ..client };
             match client.try_send(&format!("POST /v1/{path}"), body.to_string().as_bytes()) {
                 Ok(answer) if answer.status < 300 => return answer.ok(),
                 // A paused node's transaction is past its deadline when it wakes.

@@ -86,6 +86,7 @@ fn a_node_with_another_roster_takes_no_work_until_it_is_adopted() {
     let (mut waiting, new) = service.start(newer());
     new.get("health").fails(503, "out-of-step");
     new.add("s", json!({})).fails(503, "out-of-step");
+    assert_contains(new.get("metrics").text, r#"status="503""#);
     assert_eq!(old.settled(&old.prompt("a", "Go."))["text"], "From the older.");
     assert_eq!(old.get("health").ok()["ok"], true);
 

@@ -46,6 +46,7 @@ fn a_token_is_stored_hashed_and_ends_with_its_streams_when_revoked() {
     service.tenon(["serve", "token", "acme", "--revoke"]).ok();
     second.get("sessions").fails(401, "denied");
     other.get("sessions").ok();
+    assert_eq!(service.tenon(["serve", "tenants"]).ok(), "acme: 0 tokens\nother: 1 token\n");
 }
 
 #[test]

@@ -30,6 +30,8 @@ pub struct Reconciled {
 
 /// Work can make more work. This many rounds end one pass, so that it ends at all.
 const MOST_ROUNDS: u64 = 2 * tenon_store::limits::TIMERS;
+/// Where passes follow each other, a short one keeps a steady flow of timers from holding up settled runs and sends.
+const ROUNDS_AT_A_TIME: u64 = 64;
 /// The least pause between two passes, whatever is due.
 const REST: Millis = 25;
 /// The pause where work is due and could not be done, for no fault of the extension's.
@@ -42,7 +44,7 @@ impl Host {
     pub async fn reconcile(&self) -> Reconciled {
         let mut all = Reconciled::default();
         for Reconciled { timers, deferred, settled, problems } in
-            join_all(self.with_later_work().map(|it| self.pass(it))).await
+            join_all(self.with_later_work().map(|it| self.pass(it, MOST_ROUNDS))).await
         {
             all.timers += timers;
             all.deferred += deferred;
@@ -50,6 +52,15 @@ impl Host {
             all.problems.extend(problems.0);
         }
         all
+    }
+
+    /// Gives extensions the runs that have settled, admits what they send, and reports their failures.
+    #[doc(hidden)]
+    pub async fn catch_up_on_runs(&self) {
+        let hearing = self.with_later_work().filter(|member| member.grants.allows(&Grant::Settled));
+        for done in join_all(hearing.map(|member| self.pass(member, 0))).await {
+            done.problems.0.into_iter().for_each(|problem| self.report(problem));
+        }
     }
 
     /// Runs the deferred commands that are due, and reports their failures. A short process calls it before it ends.
@@ -90,7 +101,7 @@ impl Host {
         while !self.0.retired.is_cancelled() {
             // Looking costs a read. A pass may start a worker, which listing tools must not do.
             if let Some(due) = self.next_due(member).await.filter(|at| *at <= self.0.now()) {
-                let done = self.pass(member).await;
+                let done = self.pass(member, ROUNDS_AT_A_TIME).await;
                 done.problems.0.iter().filter(|it| !reported.contains(*it)).for_each(|it| self.report(it.clone()));
                 reported = done.problems.0;
                 let is_stuck =
@@ -121,15 +132,15 @@ impl Host {
         }
     }
 
-    async fn pass(&self, member: &Member) -> Reconciled {
+    async fn pass(&self, member: &Member, rounds: u64) -> Reconciled {
         let (mut done, _alone) = (Reconciled::default(), member.reconciling.lock().await);
-        for outcome in [self.rounds(member, &mut done).await, self.deliver_sends(member).await] {
+        for outcome in [self.rounds(member, rounds, &mut done).await, self.deliver_sends(member).await] {
             done.problems.keep(outcome.map_err(|problem| self.0.tidy(problem)));
         }
         done
     }
 
-    async fn rounds(&self, member: &Member, done: &mut Reconciled) -> Result<(), Diagnostic> {
+    async fn rounds(&self, member: &Member, most: u64, done: &mut Reconciled) -> Result<(), Diagnostic> {
         self.follow(member).await?;
         let failing = health::of(member, &mut self.read(member).await?).await?;
         if let Some((at, problem)) =
@@ -145,7 +156,7 @@ impl Host {
         }
         // No extension can make runs settle from in here, so this ends.
         while self.deliver_settled(member, done).await? {}
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..most {
             let fired = member.grants.allows(&Grant::Timers) && self.fire_one_timer(member, done).await?;
             if !(self.run_one_deferred(member, done).await? || fired) {
                 break;
