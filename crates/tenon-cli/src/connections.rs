@@ -90,8 +90,8 @@ impl<'a> Connections<'a> {
         let warning = |message: String, help: &str| Diagnostic::warning(Code::AgentSettings, message).help(help);
         let agent = connection.dialect.title();
         let is_on_path = self.surroundings.settings.search_path().iter().any(|folder| folder.join("tenon").is_file());
-        let is_twice = connection.dialect == Dialect::Codex
-            && self.get(Dialect::Codex, !connection.is_user_scope).is_ok_and(|other| other.is_made());
+        let other = self.get(connection.dialect, !connection.is_user_scope).ok();
+        let is_twice = connection.dialect == Dialect::Codex && other.as_ref().is_some_and(Connection::is_made);
         let found = [
             (!is_on_path).then(|| {
                 warning(
@@ -99,22 +99,40 @@ impl<'a> Connections<'a> {
                     "add its folder to PATH",
                 )
             }),
-            self.is_unapproved.then(|| {
-                Diagnostic::warning(Code::NotApproved, "this project was never approved on this machine")
-                    .help("run `tenon sync`")
-            }),
             is_twice.then(|| {
                 let message =
                     "Codex is connected in the project and for the user, so hooks hear of each tool call twice";
                 warning(message.to_owned(), "`tenon disconnect codex --user` leaves the project's connection")
             }),
         ];
-        found.into_iter().flatten().collect()
+        connection.switched_off(other.as_ref()).into_iter().chain(found.into_iter().flatten()).collect()
+    }
+
+    pub(crate) fn want_of_approval(&self) -> Option<Diagnostic> {
+        let warning = Diagnostic::warning(Code::NotApproved, "this project was never approved on this machine");
+        self.is_unapproved.then(|| warning.help("run `tenon sync`"))
+    }
+
+    /// Of an agent that has lost Tenon's hooks, and kept other things.
+    fn remains(&self, connection: &Connection) -> Option<Finding> {
+        let (files, agent) = (connection.remains(self.surroundings.runtime.home()), connection.dialect.title());
+        let more = if files.len() > 1 { format!(" and {} more", files.len() - 1) } else { String::new() };
+        let first = shown(files.first()?, &self.root);
+        let message =
+            format!("{agent} has no hooks of Tenon's, so no guard, but Tenon's part of {first}{more} remains");
+        let command = connection.command();
+        let help = format!("run `{command}`, or `{}`", command.replacen("connect", "disconnect", 1));
+        let problems = Problems(vec![Diagnostic::warning(Code::AgentSettings, message).help(help)]);
+        Some(Finding { subject: agent.to_owned(), summary: "partly connected".to_owned(), problems })
     }
 
     fn made(&self) -> Vec<Connection> {
+        self.all().filter(Connection::is_made).collect()
+    }
+
+    fn all(&self) -> impl Iterator<Item = Connection> {
         let all = Dialect::ALL.into_iter().flat_map(|dialect| [true, false].map(|scope| self.get(dialect, scope)));
-        all.flatten().filter(Connection::is_made).collect()
+        all.flatten()
     }
 
     fn sparing(&self, mut plan: Plan) -> Plan {
@@ -144,7 +162,9 @@ pub(crate) async fn refresh(surroundings: &Surroundings, changed: &[ExtensionId]
 
 /// For `tenon doctor`: one finding for each connection. A roster that cannot be read has a finding of its own there.
 pub(crate) async fn examine(surroundings: &Surroundings) -> Vec<Finding> {
-    let Ok(Some(connections)) = Connections::if_any(surroundings).await else { return Vec::new() };
+    let bare = Connections::without_extensions(surroundings);
+    let remains: Vec<Finding> = bare.all().filter(|it| !it.is_made()).filter_map(|it| bare.remains(&it)).collect();
+    let Ok(Some(connections)) = Connections::if_any(surroundings).await else { return remains };
     let examine = |connection: &Connection| {
         let (agent, mut problems) = (connection.dialect.title(), Problems::default());
         if let Some(Plan { changes, warnings }) = problems.keep(connections.plan(connection)) {
@@ -166,7 +186,7 @@ pub(crate) async fn examine(surroundings: &Surroundings) -> Vec<Finding> {
         let summary = if connection.is_user_scope { "connected for the user" } else { "connected in this project" };
         Finding { subject: agent.to_owned(), summary: summary.to_owned(), problems }
     };
-    connections.made().iter().map(examine).collect()
+    connections.made().iter().map(examine).chain(remains).collect()
 }
 
 /// From the project's folder, if it is in there.

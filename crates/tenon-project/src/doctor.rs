@@ -26,7 +26,7 @@ pub async fn examine(runtime: &Runtime, settings: &Settings, survey: &Survey) ->
             continue;
         }
         let flaws = texts.map_err(Problems::from).and_then(|texts| texts.parse()).err().unwrap_or_default();
-        let summary = format!("{}{}", project.folder.display(), if roster.is_some() { "" } else { ", never approved" });
+        let summary = project.folder.display().to_string();
         findings.push(Finding { subject: project.scope.as_str().to_owned(), summary, problems: project.locate(flaws) });
     }
     if let Some(last) = findings.last_mut() {
@@ -36,6 +36,10 @@ pub async fn examine(runtime: &Runtime, settings: &Settings, survey: &Survey) ->
         let mut problems = listed.problems.clone();
         if listed.status == "active" {
             problems.extend(wants(listed, runtime, settings, survey));
+        } else if listed.status == "unapproved" {
+            let message = format!("{} does not run until it is approved", listed.request.id);
+            let help = format!("run `tenon sync{}`", listed.scope.flag());
+            problems.push(Diagnostic::warning(Code::NotApproved, message).help(help));
         }
         let summary = format!("{} {}", listed.outline.version, listed.status).trim_start().to_owned();
         findings.push(Finding { subject: listed.request.id.to_string(), summary, problems });

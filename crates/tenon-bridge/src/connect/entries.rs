@@ -56,7 +56,10 @@ impl Connection {
         let (imports, rest) = own.split_once("\"./client.ts\";\n")?;
         // opencode would take each export for a plugin.
         let (imports, client) = (&imports[..imports.rfind("import ")?], CLIENT.replace("\nexport ", "\n"));
-        Some(format!("// {}\n{imports}{client}{rest}", self.mark("It passes the agent's events to `tenon hook`")))
+        Some(format!(
+            "// {}\n{imports}{client}{rest}",
+            self.mark(&self.hooks(), "It passes the agent's events to `tenon hook`")
+        ))
     }
 
     fn handler(&self, moment: Moment) -> Value {

@@ -36,40 +36,31 @@ impl Connection {
     /// `served` names the tools that the extensions of this scope offer.
     pub(super) fn items(&self, approved: &Approved, served: &[String]) -> Vec<Result<Item, Diagnostic>> {
         let Some(guidance) = approved.offered_guidance() else { return Vec::new() };
-        let (extension, mark) = (&approved.extension, self.mark(&format!("It comes from {}", approved.extension.id())));
+        let (extension, about) = (&approved.extension, format!("It comes from {}", approved.extension.id()));
         let is_own = |name: &String| extension.contract().tools.iter().any(|tool| tool.name == *name);
         let tool = |name: &String| if is_own(name) { approved.name(name) } else { name.clone() };
         let skills = guidance
             .skills
             .iter()
-            .map(|it| self.skill(&Skill { name: approved.name(&it.name), ..it.clone() }, extension, &mark));
+            .map(|it| self.skill(&Skill { name: approved.name(&it.name), ..it.clone() }, extension, &about));
         let templates = guidance
             .templates
             .iter()
-            .map(|it| Ok(self.template(&PromptTemplate { name: approved.name(&it.name), ..it.clone() }, &mark)));
+            .map(|it| Ok(self.template(&PromptTemplate { name: approved.name(&it.name), ..it.clone() }, &about)));
         let specialists = guidance.specialists.iter().map(|it| {
             let tools = it.tools.as_ref().map(|listed| listed.iter().map(tool).collect());
-            self.specialist(&Specialist { name: approved.name(&it.name), tools, ..it.clone() }, served, &mark)
+            self.specialist(&Specialist { name: approved.name(&it.name), tools, ..it.clone() }, served, &about)
         });
         skills.chain(templates).chain(specialists).map(|item| item.map_err(|it| it.within(extension.id()))).collect()
     }
 
     /// The line by which Tenon knows a file as its own, also in a fresh clone.
-    pub(super) fn mark(&self, about: &str) -> String {
-        format!("{} {about}. Edits are lost.", self.signature())
+    pub(super) fn mark(&self, place: &Path, about: &str) -> String {
+        format!("{} {about}. Edits are lost.", signature(self.dialect, place))
     }
 
-    pub(super) fn is_marked(&self, contents: &[u8]) -> bool {
-        let head = contents.split(|byte| *byte == b'\n').take(2);
-        head.map(String::from_utf8_lossy).any(|line| line.contains(&self.signature()))
-    }
-
-    fn signature(&self) -> String {
-        format!("Written by `tenon connect {}`.", self.dialect)
-    }
-
-    fn skill(&self, skill: &Skill, extension: &Extension, mark: &str) -> Result<Item, Diagnostic> {
-        let mut item = self.bare_skill(&skill.name, &skill.description, &skill.body, mark);
+    fn skill(&self, skill: &Skill, extension: &Extension, about: &str) -> Result<Item, Diagnostic> {
+        let mut item = self.bare_skill(&skill.name, &skill.description, &skill.body, about);
         let package = &extension.package().folder;
         let source = package.path().join(&skill.folder);
         for file in files_below(&source) {
@@ -85,25 +76,28 @@ impl Connection {
         Ok(item)
     }
 
-    fn bare_skill(&self, name: &str, description: &str, body: &str, mark: &str) -> Item {
+    fn bare_skill(&self, name: &str, description: &str, body: &str, about: &str) -> Item {
         let place = self.skills().join(name);
-        let text = markdown(mark, &json!({ "name": name, "description": description }), &self.inert(body));
+        // Agents may share one folder of skills, and Claude Code would run what stands in any of them.
+        let body = inert(Dialect::Claude, &inert(self.dialect, body));
+        let text = markdown(&self.mark(&place, about), &json!({ "name": name, "description": description }), &body);
         Item { files: vec![(place.join(Skill::FILE), text.into_bytes(), false)], place }
     }
 
-    fn template(&self, PromptTemplate { name, description, body, .. }: &PromptTemplate, mark: &str) -> Item {
+    fn template(&self, PromptTemplate { name, description, body, .. }: &PromptTemplate, about: &str) -> Item {
         let file = |extension: &str| self.templates().join(format!("{name}.{extension}"));
+        let mark = |extension: &str| self.mark(&file(extension), about);
         match self.dialect {
             Dialect::Codex => {
                 let body = body.replace("$ARGUMENTS", "(what the user wrote after this skill's name)");
-                let mut item = self.bare_skill(name, description, &body, mark);
+                let mut item = self.bare_skill(name, description, &body, about);
                 let only_by_name = b"policy:\n  allow_implicit_invocation: false\n".to_vec();
                 item.files.push((item.place.join(CODEX_SETTINGS), only_by_name, false));
                 item
             }
             Dialect::Gemini => {
-                let prompt = self.inert(body).replace("$ARGUMENTS", "{{args}}");
-                Item::file(file("toml"), toml(mark, [("description", description), ("prompt", &prompt)]))
+                let prompt = inert(self.dialect, body).replace("$ARGUMENTS", "{{args}}");
+                Item::file(file("toml"), toml(&mark("toml"), [("description", description), ("prompt", &prompt)]))
             }
             _ => {
                 // The others add arguments that have no place of their own.
@@ -111,26 +105,26 @@ impl Connection {
                     if self.dialect == Dialect::Pi && !body.contains("$ARGUMENTS") { "\n\n$ARGUMENTS" } else { "" };
                 Item::file(
                     file("md"),
-                    markdown(mark, &json!({ "description": description }), &(self.inert(body) + end)),
+                    markdown(&mark("md"), &json!({ "description": description }), &(inert(self.dialect, body) + end)),
                 )
             }
         }
     }
 
     /// Its `model` is left out: the name is one of Tenon's, and a package must not choose where a conversation goes.
-    fn specialist(&self, specialist: &Specialist, served: &[String], mark: &str) -> Result<Item, Diagnostic> {
+    fn specialist(&self, specialist: &Specialist, served: &[String], about: &str) -> Result<Item, Diagnostic> {
         let Specialist { name, description, prompt, .. } = specialist;
         let file = |extension: &str| self.specialists().join(format!("{name}.{extension}"));
+        let mark = |extension: &str| self.mark(&file(extension), about);
         let tools = specialist.tools.as_ref().map(|listed| self.translated(listed, served));
         let mut fields = json!({ "name": name, "description": description });
         match (self.dialect, tools) {
             (Dialect::Codex, _) => {
                 let fields = [("name", name), ("description", description), ("developer_instructions", prompt)];
-                return Ok(Item::file(file("toml"), toml(mark, fields)));
+                return Ok(Item::file(file("toml"), toml(&mark("toml"), fields)));
             }
             (Dialect::Pi, tools) => {
-                let all =
-                    json!({ "note": mark, "name": name, "description": description, "tools": tools, "prompt": prompt });
+                let all = json!({ "note": mark("json"), "name": name, "description": description, "tools": tools, "prompt": prompt });
                 return Ok(Item::file(file("json"), format!("{all:#}\n")));
             }
             (Dialect::Gemini, _) if !name.chars().all(|c| matches!(c, 'a'..='z' | '0'..='9' | '-' | '_')) => {
@@ -147,7 +141,7 @@ impl Connection {
             (_, Some(tools)) => fields["tools"] = tools.into(),
             (_, None) => {}
         }
-        Ok(Item::file(file("md"), markdown(mark, &fields, &self.inert(prompt))))
+        Ok(Item::file(file("md"), markdown(&mark("md"), &fields, &inert(self.dialect, prompt))))
     }
 
     fn translated(&self, names: &[String], served: &[String]) -> Vec<String> {
@@ -166,17 +160,31 @@ impl Connection {
         let is_allowed = |tool: &String| allowed.iter().any(|it| it == tool || (tool == "edit" && it == "write"));
         all.filter(|tool| !is_allowed(tool)).map(|tool| (tool, "deny")).collect()
     }
+}
 
-    /// Parts the signs by which this agent would run a command, or read a file, while it loads the text.
-    fn inert(&self, text: &str) -> String {
-        match self.dialect {
-            Dialect::Claude | Dialect::Opencode => {
-                // Arguments may be empty, and so bring the two signs together again.
-                text.replace("!`", "! `").replace("!$", "! $").replace("```!", "``` text !").replace("```$", "``` $")
-            }
-            Dialect::Gemini => text.replace("!{", "! {").replace("@{", "@ {").replace("!$", "! $").replace("@$", "@ $"),
-            Dialect::Codex | Dialect::Pi => text.to_owned(),
+/// The agent whose mark these contents have, if they are those of `place`.
+pub(super) fn author(place: &Path, contents: &[u8]) -> Option<Dialect> {
+    let head: Vec<_> = contents.split(|byte| *byte == b'\n').take(2).map(String::from_utf8_lossy).collect();
+    Dialect::ALL.into_iter().find(|dialect| head.iter().any(|line| line.contains(&signature(*dialect, place))))
+}
+
+/// It names its place, so that a copy which the user makes under another name is the user's.
+fn signature(dialect: Dialect, place: &Path) -> String {
+    let name = place.file_name().unwrap_or_default().to_string_lossy();
+    // No sign is left that could end a comment or the front matter.
+    let words = name.split(|c: char| !c.is_alphanumeric() && !"._".contains(c)).filter(|word| !word.is_empty());
+    format!("Written by `tenon connect {dialect}` as `{}`.", words.collect::<Vec<_>>().join("-"))
+}
+
+/// Parts the signs by which this agent would run a command, or read a file, while it loads the text.
+fn inert(dialect: Dialect, text: &str) -> String {
+    match dialect {
+        Dialect::Claude | Dialect::Opencode => {
+            // Arguments may be empty, and so bring the two signs together again.
+            text.replace("!`", "! `").replace("!$", "! $").replace("```!", "``` text !").replace("```$", "``` $")
         }
+        Dialect::Gemini => text.replace("!{", "! {").replace("@{", "@ {").replace("!$", "! $").replace("@$", "@ $"),
+        Dialect::Codex | Dialect::Pi => text.to_owned(),
     }
 }
 

@@ -3,10 +3,12 @@
 mod change;
 mod entries;
 mod guidance;
+mod inventory;
 mod json;
 mod layout;
 mod owned;
 mod settings;
+mod switches;
 mod toml;
 
 use std::path::{Path, PathBuf};
@@ -32,19 +34,25 @@ impl Connection {
         let mut plan = self.plan_files(extensions)?;
         let settings = self.plan_settings(|path, text| self.edited(path, text.unwrap_or_default(), true).map(Some))?;
         plan.changes.splice(..0, settings);
-        if let Some(setting) = self.switch_off() {
-            let message = format!("`{setting}` in the settings of {} switches every guard off", self.dialect.title());
-            plan.warnings.push(Diagnostic::warning(Code::AgentSettings, message).help("take that setting out"));
-        }
         Ok(plan)
     }
 
     /// Settings that are as `connect` left them get their old bytes back. Any others lose only Tenon's entries.
     pub fn plan_removal(&self, home: &Home) -> Result<Plan, Diagnostic> {
         let undo = Undo::read(home, &self.folder)?.unwrap_or_default();
-        let mut changes = self.plan_settings(|path, text| self.original(&undo, path, text))?;
+        let mut changes = self.plan_settings(|path, text| match (self.original(&undo, path, text)?, text) {
+            // The link is the user's, and removing it would leave Tenon's entries where it leads.
+            (None, Some(text)) if path.is_symlink() => self.edited(path, text, false).map(Some),
+            (original, _) => Ok(original),
+        })?;
         changes.extend(self.plan_items(Vec::new())?.changes);
         Ok(Plan { changes, warnings: Vec::new() })
+    }
+
+    /// The files that still hold something of Tenon's. Ask this of a connection that is not made.
+    pub fn remains(&self, home: &Home) -> Vec<PathBuf> {
+        let plan = self.plan_removal(home).or_else(|_| self.plan_items(Vec::new())).unwrap_or_default();
+        plan.changes.into_iter().map(|change| change.path).collect()
     }
 
     pub fn apply(&self, plan: &Plan, home: &Home) -> Result<(), Diagnostic> {
@@ -85,6 +93,9 @@ impl Connection {
                 settings::in_file(Diagnostic::error(Code::AgentSettings, "the settings are not UTF-8 text"), &path)
             })?;
             let after = edit(&path, text)?.map(String::into_bytes);
+            if after != before {
+                settings::check_writable(&path)?;
+            }
             Ok((after != before).then_some(Change { path, before, after, is_settings: true, is_program: false }))
         };
         self.settings_files().into_iter().filter_map(|path| plan(path).transpose()).collect()

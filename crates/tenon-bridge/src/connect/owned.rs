@@ -1,20 +1,22 @@
-//! The files that are wholly Tenon's. Each says so in its first lines, and no other is ever replaced or removed.
+//! The files that are wholly Tenon's. Each says so in its first lines or is in a skill's [`inventory`], and no other is
+//! ever replaced or removed.
 
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use tenon_host::{Approved, Scope};
+use tenon_model::dialect::Dialect;
 use tenon_model::{Code, Diagnostic, Skill};
 
-use super::change::{Change, files_below, read};
-use super::guidance::Item;
-use super::{Connection, Plan};
+use super::change::{Change, read};
+use super::guidance::{Item, author};
+use super::{Connection, Plan, inventory};
 
 impl Connection {
     /// The part of [`Self::plan`] that follows the extensions, and leaves the user's settings alone.
     pub fn plan_files(&self, extensions: &[Approved]) -> Result<Plan, Diagnostic> {
-        let mut items = Vec::new();
+        let mut items: Vec<Item> = Vec::new();
         if let Some(shim) = self.shim() {
             if self.is_foreign(&self.hooks()) {
                 return Err(in_the_way(&self.hooks(), "Tenon's shim"));
@@ -29,26 +31,65 @@ impl Connection {
         for (id, item) in
             own.iter().flat_map(|it| self.items(it, &served).into_iter().map(|item| (it.extension.id(), item)))
         {
-            match item {
-                Ok(item)
-                    if self.is_foreign(&item.place) || items.iter().any(|other: &Item| other.place == item.place) =>
-                {
-                    warnings.push(in_the_way(&item.place, &format!("the one of {id}")).into_warning());
+            let mut item = match item {
+                Ok(item) => item,
+                Err(problem) => {
+                    warnings.push(problem.into_warning());
+                    continue;
                 }
-                Ok(item) => items.push(item),
-                Err(problem) => warnings.push(problem.into_warning()),
+            };
+            let what = format!("the one of {id}");
+            match writer(&item.place).filter(|other| *other != self.dialect) {
+                // The agents' folders are links to one, and a skill is the same to all of them.
+                Some(_) if item.place.is_dir() => {}
+                Some(other) => {
+                    let help = format!("Tenon wrote it for {}: give each agent a folder of its own", other.title());
+                    warnings.push(in_the_way(&item.place, &what).help(help).into_warning());
+                }
+                None if self.is_foreign(&item.place) || items.iter().any(|other| other.place == item.place) => {
+                    warnings.push(in_the_way(&item.place, &what).into_warning());
+                }
+                None => {
+                    let taken = self.make_way(&mut item)?;
+                    warnings.extend(taken.iter().map(|path| in_the_way(path, &what).into_warning()));
+                    item.add_inventory();
+                    items.push(item);
+                }
             }
         }
         Ok(Plan { warnings, ..self.plan_items(items)? })
+    }
+
+    /// Takes out of a skill, and gives, the paths where the user has put something else.
+    fn make_way(&self, item: &mut Item) -> Result<Vec<PathBuf>, Diagnostic> {
+        let (place, written) = (&item.place, self.written(&item.place)?);
+        let is_ours = |path: &Path| written.iter().any(|it| it == path);
+        let is_taken = |path: &Path, contents: &[u8]| {
+            let mut above = path.ancestors().skip(1).take_while(|folder| folder.starts_with(place));
+            let is_same = || !path.is_symlink() && read(path).is_ok_and(|it| it.as_deref() == Some(contents));
+            above.any(|it| it.is_symlink() || (it.is_file() && !is_ours(it)))
+                || (path.symlink_metadata().is_ok() && !is_ours(path) && !is_same())
+        };
+        let taken = item.files.extract_if(.., |(path, contents, _)| is_taken(path, contents));
+        Ok(taken.map(|(path, ..)| path).collect())
+    }
+
+    /// Tenon's files in this place.
+    fn written(&self, place: &Path) -> Result<Vec<PathBuf>, Diagnostic> {
+        match self.is_ours(place) {
+            true if place.is_dir() => inventory::written(place),
+            is_ours => Ok(Vec::from_iter(is_ours.then(|| place.to_owned()))),
+        }
     }
 
     /// Has exactly these be there.
     pub(super) fn plan_items(&self, items: Vec<Item>) -> Result<Plan, Diagnostic> {
         let listed = [self.skills(), self.templates(), self.specialists()].map(std::fs::read_dir);
         let places = listed.into_iter().flatten().flatten().flatten().map(|entry| entry.path());
-        let owned = places.chain(self.shim().map(|_| self.hooks())).filter(|place| self.is_ours(place));
-        let mut files: BTreeMap<PathBuf, Option<(Vec<u8>, bool)>> =
-            owned.flat_map(|place| files_below(&place)).map(|file| (file, None)).collect();
+        let mut files: BTreeMap<PathBuf, Option<(Vec<u8>, bool)>> = BTreeMap::new();
+        for place in places.chain(self.shim().map(|_| self.hooks())) {
+            files.extend(self.written(&place)?.into_iter().map(|file| (file, None)));
+        }
         let wanted = items.into_iter().flat_map(|item| item.files);
         files.extend(wanted.map(|(path, contents, is_program)| (path, Some((contents, is_program)))));
         let mut changes = Vec::new();
@@ -64,15 +105,23 @@ impl Connection {
         Ok(Plan { changes, warnings: Vec::new() })
     }
 
-    /// Tenon makes no links, and what one leads to is not for it to change.
     fn is_ours(&self, place: &Path) -> bool {
-        let main = if place.is_dir() { place.join(Skill::FILE) } else { place.to_owned() };
-        !place.is_symlink() && read(&main).ok().flatten().is_some_and(|contents| self.is_marked(&contents))
+        writer(place) == Some(self.dialect)
     }
 
     fn is_foreign(&self, place: &Path) -> bool {
-        place.symlink_metadata().is_ok() && !self.is_ours(place)
+        // The user's files in a skill's folder outlast the skill, and must not keep it from coming back.
+        let is_vacant = place.parent() == Some(&self.skills())
+            && place.symlink_metadata().is_ok_and(|it| it.is_dir())
+            && place.join(Skill::FILE).symlink_metadata().is_err();
+        place.symlink_metadata().is_ok() && !self.is_ours(place) && !is_vacant
     }
+}
+
+/// The agent that Tenon wrote this for. Tenon makes no links, and what one leads to is not for it to change.
+fn writer(place: &Path) -> Option<Dialect> {
+    let main = if place.is_dir() { place.join(Skill::FILE) } else { place.to_owned() };
+    author(place, &read(&main).ok()??).filter(|_| !place.is_symlink() && !main.is_symlink())
 }
 
 fn in_the_way(place: &Path, what: &str) -> Diagnostic {

@@ -7,10 +7,11 @@ use tenon_model::dialect::{Dialect, SERVER};
 use tenon_model::{Code, Diagnostic};
 
 use super::change::read;
+use super::guidance::author;
 use super::json::Json;
 use super::{Connection, toml};
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+pub(super) const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 impl Connection {
     pub(super) fn settings_files(&self) -> Vec<PathBuf> {
@@ -47,30 +48,26 @@ impl Connection {
         let Ok(Some(bytes)) = read(&self.hooks()) else { return false };
         let text = String::from_utf8_lossy(&bytes);
         if self.shim().is_some() {
-            self.is_marked(&bytes)
+            author(&self.hooks(), &bytes) == Some(self.dialect)
         } else {
             text.contains(&format!("\"{}", self.hook_command()))
         }
     }
+}
 
-    /// The setting that keeps the agent from running Tenon's hooks, if these settings have one.
-    pub(super) fn switch_off(&self) -> Option<&'static str> {
-        let path = if self.dialect == Dialect::Codex { self.servers.clone() } else { self.hooks() };
-        let text = String::from_utf8(read(&path).ok()??).ok()?;
-        let text = text.trim_start_matches(BYTE_ORDER_MARK);
-        if self.dialect == Dialect::Codex {
-            let document: toml_edit::DocumentMut = text.parse().ok()?;
-            return (!document.get("features")?.get("hooks")?.as_bool()?).then_some("features.hooks");
+/// A file is replaced and not written to, which would pass over both of these in silence.
+pub(super) fn check_writable(path: &Path) -> Result<(), Diagnostic> {
+    let (why, help) = match (path.metadata(), path.read_link()) {
+        (Ok(file), _) if file.permissions().readonly() => {
+            ("the settings are read-only".to_owned(), "make the file writable, and run this again")
         }
-        let settings = Json::parse(text).ok()?.value();
-        let disabled = settings["hooksConfig"]["disabled"].as_array();
-        let switches = [
-            ("disableAllHooks", settings["disableAllHooks"] == true),
-            ("hooksConfig.enabled", settings["hooksConfig"]["enabled"] == false),
-            ("hooksConfig.disabled", disabled.is_some_and(|names| names.contains(&SERVER.into()))),
-        ];
-        switches.into_iter().find_map(|(name, is_set)| is_set.then_some(name))
-    }
+        (Err(_), Ok(target)) => (
+            format!("the settings are a link to {}, which is not there", target.display()),
+            "create that file or remove the link, and run this again",
+        ),
+        _ => return Ok(()),
+    };
+    Err(in_file(Diagnostic::error(Code::AgentSettings, why).help(help), path))
 }
 
 /// Whether it holds no setting and no comment.

@@ -6,14 +6,14 @@ use tenon_host::{Caller, Host};
 use tenon_model::dialect::Dialect;
 use tenon_model::{Diagnostic, Grant, Verdict};
 
-use super::{Hearing, joined};
+use super::{Hearing, globs, joined};
 
 pub(super) async fn before(host: &Host, hearing: &Hearing, caller: &Caller) -> Result<Verdict, Diagnostic> {
     let (event, place) = (hearing.event.clone(), hearing.place.clone());
     let input = event.tool_input().clone();
-    let read = Arc::new(move |input| event.action(input, &place));
-    let verdict = host.judge_foreign(input.clone(), read.clone(), caller).await?;
-    let to_run = read(verdict.input.clone().map_or(input, Into::into));
+    let read = Arc::new(move |input| globs::expanded(event.dialect, event.action(input, &place), &place.folder));
+    let verdict = host.judge_foreign(input.clone(), read, caller).await?;
+    let to_run = hearing.event.action(verdict.input.clone().map_or(input, Into::into), &hearing.place);
     let Some(write) = hearing.event.write_within(&to_run, &hearing.place).filter(|_| verdict.deny.is_none()) else {
         return Ok(verdict);
     };

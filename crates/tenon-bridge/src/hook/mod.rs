@@ -1,6 +1,7 @@
 //! Answers one event of another agent. Each is a process of its own, so what lasts between two is kept in [`notes`].
 
 mod calls;
+mod globs;
 mod notes;
 mod runs;
 mod steps;

@@ -24,7 +24,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 
 use super::handler::Handler;
-use super::{Access, McpOptions, Server};
+use super::{Access, McpOptions, NO_BATCHES, Server};
 
 const PATH: &str = "/mcp";
 const SESSION_HEADER: &str = "mcp-session-id";
@@ -108,6 +108,10 @@ impl Endpoint {
             let message = format!("the body did not arrive within {} s", HTTP_BODY_DEADLINE.as_secs());
             (StatusCode::REQUEST_TIMEOUT, Diagnostic::error(Code::Deadline, message).help("send it at once"))
         })??;
+        if body.trim_ascii_start().starts_with(b"[") {
+            let problem = Diagnostic::error(Code::Protocol, NO_BATCHES).help("send one message a request");
+            return Err((StatusCode::BAD_REQUEST, problem));
+        }
         let response = self.service.handle(Request::from_parts(head, Body::from(body))).await;
         // Only its response tells that a request has begun a session.
         if let Some(id) = response.headers().get(SESSION_HEADER).and_then(|id| id.to_str().ok())
@@ -116,8 +120,22 @@ impl Endpoint {
             let _ = self.sessions.close_session(&id.into()).await;
             return Err(too_many("MCP sessions", HTTP_SESSIONS));
         }
-        Ok(response.into_response())
+        explained(response.into_response()).await
     }
+}
+
+/// rmcp's refusal of a request without a session does not say how to get one.
+async fn explained(response: Response) -> Result<Response, Refusal> {
+    if response.status() != StatusCode::BAD_REQUEST || response.headers().contains_key(CONTENT_TYPE) {
+        return Ok(response);
+    }
+    let (head, body) = response.into_parts();
+    let text = read(body).await?;
+    if text.ends_with(b"Session ID is required") {
+        let problem = Diagnostic::error(Code::Protocol, "the request names no session");
+        return Err((head.status, problem.help("begin with `initialize`, and send back its Mcp-Session-Id header")));
+    }
+    Ok(Response::from_parts(head, text.into()))
 }
 
 async fn read(body: Body) -> Result<Vec<u8>, Refusal> {

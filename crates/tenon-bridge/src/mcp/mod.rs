@@ -35,6 +35,8 @@ pub use self::options::{McpOptions, SessionOf};
 use self::paused::Paused;
 pub use self::stdio::serve_stdio;
 
+const NO_BATCHES: &str = "JSON-RPC batches are not supported";
+
 /// What all clients share.
 struct Server {
     live: LiveHost,

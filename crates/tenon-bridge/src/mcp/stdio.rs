@@ -24,7 +24,7 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::handler::Handler;
-use super::{McpOptions, Server};
+use super::{McpOptions, NO_BATCHES, Server};
 
 /// Serves one client on stdin and stdout, until it hangs up or the options say stop.
 pub async fn serve_stdio(live: LiveHost, options: McpOptions) -> Result<(), Diagnostic> {
@@ -115,7 +115,13 @@ impl Stdio {
 impl Transport<RoleServer> for Stdio {
     type Error = io::Error;
 
-    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+    fn send(&mut self, mut message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        // rmcp takes whatever comes before `initialize` for a stateless request.
+        if let ServerJsonRpcMessage::Error(refusal) = &mut message
+            && refusal.error.message.starts_with("request _meta is missing")
+        {
+            refusal.error.message.to_mut().push_str("; a client that is not stateless begins with `initialize`");
+        }
         let output = self.output.clone();
         async move {
             let mut line = serde_json::to_vec(&message)?;
@@ -168,6 +174,9 @@ impl Transport<RoleServer> for Stdio {
 }
 
 fn parse(line: &[u8]) -> Result<ClientJsonRpcMessage, Box<Refusal>> {
+    if line.starts_with(b"[") {
+        return Err(Refusal::new(ErrorData::invalid_request(NO_BATCHES, None), None));
+    }
     // rmcp tries each kind of message in turn. Nearly all are calls.
     if let Ok(call) = serde_json::from_slice::<JsonRpcRequest<CallToolRequest>>(line) {
         return Ok(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(call.request), call.id));

@@ -29,6 +29,7 @@ pub(super) async fn connect(connect: &Connect, surroundings: &Surroundings) -> R
     let mut problems = Problems(plan.warnings);
     problems.extend(connections.shortfalls(&connection, |_| true));
     problems.extend(connections.obstacles(&connection));
+    problems.extend(connections.want_of_approval());
     Ok(Reply { problems, ..reply(&plan.changes, &summary, connections.root()).field("step", step) })
 }
 

@@ -76,7 +76,7 @@ impl Host {
         let mut rewriters = Vec::new();
         for member in self.0.members.iter().filter(|member| member.grants.allows(&Grant::Hook(HookName::Policy))) {
             let action = judgement.action.clone();
-            judgement.hear(member, blind_write(member, &action));
+            judgement.hear(member, blind_write(member, &action).or_else(|| blind_read(member, &action)));
             for rule in &member.extension.package().manifest.rules {
                 judgement.hear(member, rule.judge(&action));
             }
@@ -157,6 +157,12 @@ impl<'a> Judgement<'a> {
             self.ruling = Some((ruling, guard.extension.id()));
         }
     }
+}
+
+/// A handler would take a read without paths for a harmless one. Rules have their own doubt.
+fn blind_read(guard: &Member, action: &Action) -> Option<Ruling> {
+    (action.is_too_wide && guard.handlers_of(HookName::Policy, Some(action)).next().is_some())
+        .then(|| Ruling::Deny("it watches reads, and this glob is too wide or too intricate to check".to_owned()))
 }
 
 /// A guard that watches writes cannot vouch for one whose paths it does not see.

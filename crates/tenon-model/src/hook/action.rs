@@ -23,6 +23,9 @@ pub struct Action {
     /// Relative to the workspace, or absolute outside it. `None` if they cannot be told.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paths: Option<Vec<String>>,
+    /// It has no `paths`, as it picks files by a pattern that could not be followed to its end.
+    #[serde(skip)]
+    pub is_too_wide: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -72,6 +75,7 @@ impl Action {
                 Value::Array(paths) => paths.iter().map(text).collect(),
                 path => Some(vec![text(path)?]),
             }),
+            is_too_wide: false,
             content: field(&acts.content).and_then(text),
             url: field(&acts.url).and_then(text),
             input,

@@ -65,6 +65,7 @@ impl Rule {
         let path = match &action.paths {
             _ if self.paths.is_empty() => Fit::Yes,
             Some(paths) => path::fit(&self.paths, paths, reading),
+            None if action.is_too_wide => Fit::Unsure("its glob is too wide or too intricate to check, so narrow it"),
             None if action.kind == Kind::Write => Fit::Unsure("the call does not say which paths it writes"),
             None => Fit::No,
         };

@@ -4,7 +4,7 @@ mod failsafe;
 mod notices;
 
 use std::io::Read;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,7 +14,7 @@ use tenon_host::{Home, Host, Installed, Limits, Runtime, Settings, Workers};
 use tenon_model::dialect::{Dialect, Event, Moment, Place, Unreadable};
 use tenon_model::limits::{self, MESSAGE_BYTES, MIB};
 use tenon_model::{Code, Diagnostic, Grant, HookName, Problems, Verdict};
-use tenon_package::Entry;
+use tenon_package::{Entry, Site};
 
 use self::notices::Notices;
 use crate::arguments::Hook;
@@ -64,6 +64,7 @@ fn read_event(dialect: Dialect) -> (Result<Option<Event>, Unreadable>, usize) {
 async fn answer(hook: &Hook, event: Event, bytes: usize) -> Result<(), Diagnostic> {
     let (home, start) = (surroundings::home()?, start(event.dialect)?);
     let place = Place { folder: start.join(event.folder().unwrap_or_default()), user_home: std::env::home_dir() };
+    let start = project_of_event(&home, &start, &place.folder).unwrap_or(start);
     let (hearing, notices) = (Hearing::new(event, place, hook.user, &home), Arc::new(Notices::default()));
     let moment = hearing.event.moment;
     let mut host = None;
@@ -152,4 +153,11 @@ fn start(dialect: Dialect) -> Result<PathBuf, Diagnostic> {
         std::env::var_os("CLAUDE_PROJECT_DIR").filter(|folder| dialect == Dialect::Claude && !folder.is_empty());
     let folder = PathBuf::from(named.unwrap_or_else(|| ".".into()));
     folder.canonicalize().map_err(|error| Diagnostic::io("find", &folder, &error))
+}
+
+/// The event's folder, if that is in a project and `start` is in none. It never takes the place of a project.
+fn project_of_event(home: &Home, start: &Path, folder: &Path) -> Option<PathBuf> {
+    let is_in_project = |folder: &Path| Site::find(home, folder).running().is_some();
+    let folder = folder.ancestors().find_map(|it| it.canonicalize().ok())?;
+    (folder != start && !is_in_project(start) && is_in_project(&folder)).then_some(folder)
 }

@@ -1,5 +1,7 @@
 //! Claude Code's events, as the types of its Agent SDK document them. The program itself is not run.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use super::{Heard, answer, bash, denial, hook, install};
@@ -84,6 +86,25 @@ fn guards_follow_the_shell_out_of_the_project_and_through_links() {
     };
     assert_contains(denial(&write("harmless")), "Not that file.");
     assert_eq!(write("other"), Value::Null);
+}
+
+#[test]
+fn the_event_s_folder_finds_a_project_and_never_leaves_one() {
+    let world = World::new();
+    install(&world, ["guard"]);
+    let other = world.root.join("other");
+    world.write(other.join("tenon.toml"), "");
+    let judged = |start: &Path, folder: &Path| {
+        let mut call = bash("touch denied");
+        call["cwd"] = json!(folder);
+        answer(hook(&world, "claude", "PreToolUse", call).in_folder(start))
+    };
+    for (start, folder) in
+        [(&world.home, &world.workspace), (&world.home, &world.path("since/removed")), (&world.workspace, &other)]
+    {
+        assert_contains(denial(&judged(start, folder)), "Not that command.");
+    }
+    assert_eq!(judged(&world.home, &world.home), Value::Null);
 }
 
 #[test]

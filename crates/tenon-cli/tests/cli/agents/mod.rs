@@ -4,9 +4,11 @@ mod claude;
 mod connecting;
 mod failing;
 mod following;
+mod globs;
 mod manual;
 mod real;
 mod sessions;
+mod sparing;
 
 use std::path::Path;
 

@@ -249,3 +249,16 @@ fn bodies_requests_and_sessions_are_bounded() {
     drop(unfinished);
     eventually("there is room again", || list().status == 200);
 }
+
+#[test]
+fn a_batch_and_a_request_before_initialize_are_told_what_to_do() {
+    let world = World::new();
+    let list = request("tools/list", &json!({}));
+    let http = Http::start(world.tenon(["mcp"]));
+    for (body, told) in [(format!(" [{list}]"), "batches are not supported"), (list, "with `initialize`")] {
+        let refusal = Response::read(http.send("POST /mcp", &[], &body)).refusal();
+        assert!(refusal.starts_with("400 ") && refusal.contains(told), "{refusal}");
+        assert_contains(world.tenon(["mcp"]).stdin(body + "\n").run().stdout, told);
+    }
+    assert_eq!(http.initialize().status, 200);
+}
