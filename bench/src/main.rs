@@ -3,6 +3,7 @@
 mod agent;
 mod chat;
 mod client;
+mod foreign;
 mod hook;
 mod mcp;
 mod memory;
@@ -23,7 +24,7 @@ use subject::Subject;
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 type Section = fn(&Options) -> Result<Vec<Row>>;
 
-const SECTIONS: [(&str, Section); 8] = [
+const SECTIONS: [(&str, Section); 9] = [
     ("mcp", mcp::measure),
     ("state", state::measure),
     ("agent", agent::measure),
@@ -32,9 +33,11 @@ const SECTIONS: [(&str, Section); 8] = [
     ("hook", hook::measure),
     ("registry", registry::measure),
     ("serve", serve::measure),
+    ("foreign", foreign::measure),
 ];
 const USAGE: &str = "\
 usage: scripts/bench [--quick] [--tenon PATH] [--dir DIR] [mcp] [state] [agent] [chat] [project] [hook] [registry] [serve]
+                     [foreign]
 
   --quick       use small sizes: it shows that the benchmark works, and its figures mean little
   --tenon PATH  the binary to measure [default: the one beside this program]

@@ -4,6 +4,7 @@ use std::io::IsTerminal;
 
 use rustix::termios::{QueueSelector, tcflush};
 use tenon_model::{Code, Diagnostic};
+use tenon_package::Listing;
 
 use crate::output;
 
@@ -19,6 +20,20 @@ pub(crate) fn ask(subject: &str, screen: &str, question: &str) -> Result<(), Dia
         true => Ok(()),
         false => Err(Diagnostic::error(Code::NotApproved, format!("{subject} was not approved, so nothing was done"))),
     }
+}
+
+/// Has them choose from a catalogue, by number or by name.
+pub(crate) fn pick(listings: &[Listing]) -> Option<usize> {
+    if !std::io::stdin().is_terminal() || listings.is_empty() {
+        return None;
+    }
+    let rows: String = (1..).zip(listings).map(|(number, it)| format!("{number:4}  {}\n", it.summary())).collect();
+    drop_typed_ahead();
+    output::tell(&format!("This is a catalogue of plugins:\n{rows}Which one? "));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).ok()?;
+    let by_name = listings.iter().position(|it| it.name.eq_ignore_ascii_case(answer.trim()));
+    by_name.or_else(|| answer.trim().parse::<usize>().ok()?.checked_sub(1))
 }
 
 pub(crate) fn confirm(question: &str) -> bool {

@@ -31,6 +31,9 @@ pub(crate) fn extension(id: &ExtensionId, outline: &Outline, terms: &BTreeSet<St
     if !outline.non_goals.is_empty() {
         let _ = writeln!(text, "Its author says that it is not for: {}", quote(&outline.non_goals.join("; "), length));
     }
+    if let Some(format) = outline.format {
+        let _ = writeln!(text, "It is {}, which cannot ask for grants, so Tenon proposes them.", format.title());
+    }
     let parts = outline.parts.iter().filter(|part| !matches!(part.kind, PartKind::Config | PartKind::State));
     let parts = parts.map(|part| {
         let summary =
@@ -44,7 +47,7 @@ pub(crate) fn extension(id: &ExtensionId, outline: &Outline, terms: &BTreeSet<St
         "It asks to:\n",
         grants.iter().map(|(term, words)| format!("  {term:width$}  {}\n", one_line(words))).collect(),
     );
-    text + &warnings(risks(terms))
+    text + &warnings(risks(terms)) + &unpinned(outline.unpinned.iter())
 }
 
 pub(crate) fn plan(plan: &Plan, length: Length) -> String {
@@ -53,7 +56,12 @@ pub(crate) fn plan(plan: &Plan, length: Length) -> String {
         .iter()
         .filter(|it| it.needs_approval() || matches!(length, Length::Whole))
         .map(|it| step(it, length));
-    steps.chain(plan.notes.iter().map(|note| format!("{note}\n"))).collect::<Vec<_>>().join("\n")
+    // What a server tells the model is never cut short, since no other command shows it.
+    let servers = plan.servers.iter().map(|it| {
+        let changes = differences(&it.differences, Length::Whole);
+        format!("The MCP server {} of {} has changed its tools:\n{changes}", one_line(&it.server), it.id)
+    });
+    steps.chain(servers).chain(plan.notes.iter().map(|note| format!("{note}\n"))).collect::<Vec<_>>().join("\n")
 }
 
 /// The grants are never cut short.
@@ -124,8 +132,17 @@ fn update(id: &ExtensionId, before: &Version, after: &Version, length: Length) -
         only_in(&new_setting, &old_setting, Mark::Added),
         differences(&Difference::all((&before.outline, &was.terms), (&after.outline, &is.terms)), length),
         warnings(risks(&is.terms).into_iter().filter(|risk| !known_risks.contains(risk)).collect()),
+        unpinned(after.outline.unpinned.iter().filter(|it| !before.outline.unpinned.contains(it))),
     ]
     .concat()
+}
+
+fn unpinned<'a>(packages: impl Iterator<Item = &'a String>) -> String {
+    let line = |package: &String| {
+        let package = quote(package, Length::Whole);
+        format!("Mind that it downloads {package} at no fixed version, so that code is not pinned and can change.\n")
+    };
+    packages.map(line).collect()
 }
 
 fn warnings(risks: Vec<&str>) -> String {

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::mem::discriminant;
 
+use std::path::PathBuf;
+
 use serde_json::{Value, json};
 use tenon_model::project::Scope;
 use tenon_model::protocol::Checked;
@@ -23,6 +25,8 @@ pub struct Approved {
     pub scope: Scope,
     /// A guard that another extension hides. It still judges, and may share its id.
     pub(crate) only_judges: bool,
+    /// The identity of the project that approved it, whose `sync` also approves changes to its servers' tools.
+    pub(crate) owner: Option<PathBuf>,
 }
 
 impl Extension {
@@ -54,7 +58,15 @@ impl Approved {
 
     #[doc(hidden)]
     pub fn new(extension: Extension, grants: Grants) -> Self {
-        Self { extension, grants, config: Value::Null, prefix: String::new(), scope: Scope::Folder, only_judges: false }
+        Self {
+            extension,
+            grants,
+            config: Value::Null,
+            prefix: String::new(),
+            scope: Scope::Folder,
+            only_judges: false,
+            owner: None,
+        }
     }
 
     /// Its configuration with the defaults filled in. Refuses one that does not fit, and a prefix that does not.
@@ -110,6 +122,12 @@ impl Approved {
     #[doc(hidden)]
     pub fn name(&self, own: &str) -> String {
         format!("{}{own}", self.prefix)
+    }
+
+    /// One of its tools as others see it.
+    pub(crate) fn shown(&self, tool: &Tool) -> Tool {
+        let aliases = tool.aliases.iter().map(|alias| self.name(alias)).collect();
+        Tool { name: self.name(&tool.name), aliases, ..tool.clone() }
     }
 
     pub(crate) fn keep_to_judging(&mut self) {

@@ -113,7 +113,7 @@ impl Host {
         settings: Settings,
         roster: Vec<Approved>,
         absent: Vec<Absent>,
-        origins: Vec<PathBuf>,
+        mut origins: Vec<PathBuf>,
     ) -> Result<Self, Problems> {
         let workspace = Workspace::open(&settings, &runtime.home)?;
         let (mut problems, mut claims) = (Problems::default(), Claims::default());
@@ -130,7 +130,11 @@ impl Host {
         let is_about_calls = |grant: &Grant| matches!(grant, Grant::Hook(hook) if hook.takes_match());
         let watches_calls = members.iter().any(|member| member.grants.held().any(is_about_calls))
             || absent.iter().flat_map(|absent| &absent.hooks).any(|hook| hook.on.takes_match());
-        Ok(Self(Arc::new(Roster {
+        if members.iter().any(|member| !member.links.is_empty()) {
+            let records = runtime.home.server_records();
+            origins.extend(runtime.home.make_folder(&records).ok().map(|()| records));
+        }
+        let host = Self(Arc::new(Roster {
             runtime,
             settings,
             workspace,
@@ -143,7 +147,9 @@ impl Host {
             spaces,
             tools,
             watches_calls,
-        })))
+        }));
+        host.recall_served_tools();
+        Ok(host)
     }
 
     pub fn limits(&self) -> &Limits {

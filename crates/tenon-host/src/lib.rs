@@ -19,6 +19,7 @@ mod offers;
 mod runtime;
 mod schema;
 mod seams;
+mod servers;
 mod state;
 mod tenancy;
 mod worker;

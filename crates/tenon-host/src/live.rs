@@ -163,6 +163,7 @@ impl LiveHost {
         old.0.retired.cancel();
         for member in &old.0.members {
             let is_heir = |it: &&crate::member::Member| old.is_set_as(&host) && it.approved.is_same(&member.approved);
+            host.0.members.iter().find(is_heir).into_iter().for_each(|heir| member.bequeath_servers(heir));
             while let Some(worker) = member.pool.take() {
                 match host.0.members.iter().find(is_heir) {
                     Some(heir) => host.keep_worker(heir, worker),
@@ -188,6 +189,9 @@ impl Host {
         let (ours, theirs) = (&self.0.members, &other.0.members);
         self.is_set_as(other)
             && (ours.len(), &self.0.absent) == (theirs.len(), &other.0.absent)
-            && ours.iter().zip(theirs).all(|(ours, theirs)| ours.approved.is_same(&theirs.approved))
+            && ours
+                .iter()
+                .zip(theirs)
+                .all(|(ours, theirs)| ours.approved.is_same(&theirs.approved) && ours.has_same_records(theirs))
     }
 }

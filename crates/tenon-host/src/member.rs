@@ -14,6 +14,7 @@ use tenon_store::State;
 use crate::capability::Clients;
 use crate::hooks::Handler;
 use crate::schema::Schema;
+use crate::servers::Link;
 use crate::worker::Pool;
 use crate::{Approved, Extension, Runtime};
 
@@ -45,6 +46,7 @@ pub(crate) struct Member {
     /// Held while this process does its later work, so that the last pass waits for one that is under way.
     pub(crate) reconciling: tokio::sync::Mutex<()>,
     pub(crate) handlers: Vec<Handler>,
+    pub(crate) links: Vec<Link>,
     pub(crate) pool: Pool,
     pub(crate) clients: Clients,
 }
@@ -58,10 +60,7 @@ impl Member {
     pub(crate) fn new(place: usize, approved: Approved, runtime: &Runtime) -> Result<Self, Diagnostic> {
         let (extension, grants) = (approved.extension.clone(), approved.grants.clone());
         let contract = extension.contract();
-        let prefixed = |tool: &Tool| {
-            let aliases = tool.aliases.iter().map(|alias| approved.name(alias)).collect();
-            Tool { name: approved.name(&tool.name), aliases, ..tool.clone() }
-        };
+        let prefixed = |tool: &Tool| approved.shown(tool);
         let is_stored = |grant: &Grant| {
             matches!(
                 grant,
@@ -89,6 +88,7 @@ impl Member {
             has_deferred: AtomicBool::new(false),
             reconciling: tokio::sync::Mutex::default(),
             handlers: Handler::all(&extension, &grants),
+            links: Link::all(&approved),
             pool: Pool::new(runtime.limits.worker_idle),
             clients: Clients::default(),
             grants: Arc::new(grants),

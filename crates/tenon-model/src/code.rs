@@ -27,7 +27,7 @@ macro_rules! codes {
 }
 
 codes! {
-    ManifestMissing = "manifest-missing": "The folder has no `extension.toml`.",
+    ManifestMissing = "manifest-missing": "The folder has no `extension.toml`, and no package of another format.",
     ManifestSyntax = "manifest-syntax": "`extension.toml` is not valid TOML.",
     ManifestKey = "manifest-key": "The manifest lacks a key that it needs, or has one that Tenon does not know.",
     ManifestValue = "manifest-value": "A value in the manifest has the wrong type or form.",
@@ -57,6 +57,8 @@ codes! {
     Project = "project": "`tenon.toml` is missing or is written wrongly.",
     Lock = "lock": "`tenon.lock` cannot be read, or would have to change under `--locked`.",
     Source = "source": "A package cannot be had from where it is said to be.",
+    Format = "format": "A package of another agent's format has a part that cannot be read, or is not of the format that was named.",
+    Catalogue = "catalogue": "The source lists several packages and none was chosen, or it lacks the chosen one.",
     Archive = "archive": "An archive is damaged, or holds something that no package may.",
     HashMismatch = "hash-mismatch": "A package's files are not the ones that were pinned.",
     Registry = "registry": "No registry is set, or the one that is set cannot do what was asked.",
@@ -83,6 +85,8 @@ codes! {
     Rejected = "rejected": "The extension declined the request.",
     Exception = "exception": "The extension's code threw.",
     ProgramFailed = "program-failed": "A program could not be started, or ended with a failing exit code.",
+    ServerFailed = "server-failed": "An extension's MCP server could not be started or reached, died, or answered with something that makes no sense.",
+    ToolChanged = "tool-changed": "An MCP server's tool is not what was approved, and is withheld.",
     Network = "network": "A request could not be made, or got no answer.",
     Deadline = "deadline": "The work did not finish in time, or never could.",
     Memory = "memory": "A worker reached its memory limit.",
@@ -108,7 +112,7 @@ codes! {
     ContextFull = "context-full": "The conversation is too long for the model.",
     RunStopped = "run-stopped": "A run ended early: it was blocked, spent its budget, or its process died.",
     AgentSettings = "agent-settings": "Another agent's settings cannot be read or changed, or lack what `tenon connect` writes.",
-    Unsupported = "unsupported": "A contribution does not work in a connected agent, or works only in part.",
+    Unsupported = "unsupported": "A contribution does not work in a connected agent or in Tenon, or works only in part.",
     Protocol = "protocol": "A client sent something that its protocol does not allow.",
     Usage = "usage": "The command line is wrong.",
 }

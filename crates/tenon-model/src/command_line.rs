@@ -35,6 +35,15 @@ impl CommandLine {
         Self { arguments: arguments.iter().map(|argument| pieces(argument)).collect() }
     }
 
+    /// For a format in which `{{package}}` is an input like any other.
+    pub fn of_inputs(arguments: &[String]) -> Self {
+        let mut line = Self::new(arguments);
+        for piece in line.arguments.iter_mut().flatten().filter(|piece| **piece == Piece::Package) {
+            *piece = Piece::Input(Self::PACKAGE.to_owned());
+        }
+        line
+    }
+
     /// The first argument, unless it holds a placeholder.
     pub fn program(&self) -> Option<&str> {
         literal(self.arguments.first()?)

@@ -52,6 +52,13 @@ pub const HTTP_BODY_DEADLINE: Duration = Duration::from_secs(30);
 pub const HTTP_REQUESTS: usize = 256;
 pub const HTTP_SESSIONS: usize = 1000;
 pub const HTTP_SESSION_IDLE: Duration = Duration::from_secs(1800);
+/// For an MCP server to start and list its tools, which may take a download.
+pub const SERVER_START_DEADLINE: Duration = Duration::from_secs(60);
+pub const SERVER_TOOLS: usize = 1000;
+/// Of all the definitions of one server's tools.
+pub const SERVER_TOOLS_BYTES: usize = 8 * MIB;
+/// The most that another agent's hook gets by its own `timeout`.
+pub const GUEST_HOOK_DEADLINE: Duration = Duration::from_secs(120);
 
 /// The limits that whoever runs a host can change.
 #[derive(Clone, Debug, PartialEq)]

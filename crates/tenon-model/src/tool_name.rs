@@ -4,7 +4,7 @@ use heck::{ToSnakeCase, ToUpperCamelCase};
 
 use crate::{Code, Contract, Diagnostic, Tool};
 
-const LONGEST: usize = 64;
+pub const LONGEST: usize = 64;
 /// Agents put a prefix such as `mcp__tenon__` before the name, and the whole must still fit.
 const LONGEST_WITH_PREFIX: usize = 52;
 
@@ -55,6 +55,12 @@ impl Contract {
         mentions.filter(|name| refusal(name).is_some()).for_each(|name| *name = rewrites(name).0);
         self.tools.iter_mut().filter_map(Tool::mend_name).collect()
     }
+}
+
+/// The name itself if it is safe, and else the nearest that is.
+pub fn safe(name: &str) -> String {
+    let plain = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    if refusal(&plain).is_none() { plain } else { rewrites(name).0 }
 }
 
 fn refusal(name: &str) -> Option<String> {

@@ -23,6 +23,12 @@ impl Folder {
         open().map_err(|error| Diagnostic::io("open the folder", path, &error))
     }
 
+    /// A folder in this one.
+    pub(crate) fn open_inside(&self, path: impl AsRef<Path>) -> io::Result<Self> {
+        let real = self.handle.canonicalize(path)?;
+        Ok(Self { handle: Arc::new(self.handle.open_dir(&real)?), path: self.path.join(real).components().collect() })
+    }
+
     /// Absolute, with links resolved.
     pub fn path(&self) -> &Path {
         &self.path

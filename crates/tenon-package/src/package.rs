@@ -1,10 +1,10 @@
-//! A package: a folder with a manifest.
+//! A package: a folder with a manifest, of Tenon's or of another agent's.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use tenon_model::{Code, Diagnostic, Digest, Guidance, MANIFEST_FILE, Manifest, Problems, limits};
+use tenon_model::{Code, Diagnostic, Digest, Guidance, MANIFEST_FILE, Manifest, Problems, Selection, limits};
 
-use crate::{Folder, guidance};
+use crate::{Folder, Listing, foreign, guidance};
 
 #[derive(Clone, Debug)]
 pub struct Package {
@@ -12,17 +12,32 @@ pub struct Package {
     pub manifest: Manifest,
     pub guidance: Guidance,
     pub manifest_digest: Digest,
+    /// Reads a copy of it as it was read.
+    pub selection: Selection,
+    /// What another format's package goes without. None is an error.
+    pub notices: Vec<Diagnostic>,
+    /// The folders that such a package was read from.
+    pub origins: Vec<PathBuf>,
+    pub(crate) listing: Option<Listing>,
 }
 
 impl Package {
     /// Gives its problems beside the package. With an error among them, the package must not be run.
     pub fn read(path: &Path) -> Result<(Self, Problems), Diagnostic> {
+        Self::read_as(path, &Selection::default())
+    }
+
+    pub fn read_as(path: &Path, selection: &Selection) -> Result<(Self, Problems), Diagnostic> {
         // People name the manifest as readily as its folder.
         let path = match path.parent().filter(|_| path.ends_with(MANIFEST_FILE)) {
             Some(parent) => &Path::new(".").join(parent),
             None => path,
         };
         let folder = Folder::open(path)?;
+        if let Some(package) = foreign::read(&folder, path, selection)? {
+            let problems = Problems(package.notices.clone());
+            return Ok((package, problems));
+        }
         if !folder.handle().exists(MANIFEST_FILE) {
             let message = format!("{} has no {MANIFEST_FILE}", path.display());
             return Err(Diagnostic::error(Code::ManifestMissing, message)
@@ -33,7 +48,17 @@ impl Package {
         let (manifest, mut problems) = Manifest::read(&text);
         let guidance = guidance::read(&folder, &mut problems);
         problems.sort();
-        Ok((Self { folder, manifest, guidance, manifest_digest: Digest::of([text.as_bytes()]) }, problems))
+        let package = Self {
+            folder,
+            manifest,
+            guidance,
+            manifest_digest: Digest::of([text.as_bytes()]),
+            selection: Selection::default(),
+            notices: Vec::new(),
+            origins: Vec::new(),
+            listing: None,
+        };
+        Ok((package, problems))
     }
 }
 

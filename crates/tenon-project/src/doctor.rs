@@ -41,6 +41,7 @@ pub async fn examine(runtime: &Runtime, settings: &Settings, survey: &Survey) ->
             let help = format!("run `tenon sync{}`", listed.scope.flag());
             problems.push(Diagnostic::warning(Code::NotApproved, message).help(help));
         }
+        problems.extend(listed.extension.iter().flat_map(|it| it.package().notices.iter().cloned()));
         let summary = format!("{} {}", listed.outline.version, listed.status).trim_start().to_owned();
         findings.push(Finding { subject: listed.request.id.to_string(), summary, problems });
     }

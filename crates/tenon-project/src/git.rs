@@ -7,6 +7,7 @@ use std::process::{Command, Stdio};
 
 use tempfile::TempDir;
 use tenon_host::Settings;
+use tenon_model::limits::PROJECT_FILE_BYTES;
 use tenon_model::{Code, Diagnostic};
 use tenon_package::{Contents, File, FileKind};
 
@@ -120,6 +121,13 @@ impl<'a> Scratch<'a> {
             rest = after;
         }
         contents.finish()
+    }
+
+    /// One small file, if it is there.
+    pub(crate) fn file(&self, commit: &str, path: &str) -> Option<Vec<u8>> {
+        let name = format!("{commit}:{path}");
+        self.text(&["cat-file", "-s", &name]).ok()?.parse::<usize>().ok().filter(|size| *size <= PROJECT_FILE_BYTES)?;
+        self.run(&["cat-file", "blob", &name], Stdio::null()).ok()
     }
 
     fn fetch(&self, options: &[&str], refs: &[&str]) -> Result<(), Diagnostic> {

@@ -6,12 +6,14 @@
 
 mod doctor;
 mod fetch;
+mod foreign;
 mod git;
 mod operations;
 mod plan;
 mod purge;
 mod releases;
 mod resolve;
+mod servers;
 mod survey;
 
 use tenon_host::{Runtime, Settings};
@@ -19,10 +21,12 @@ use tenon_package::{Project, Site};
 
 pub use self::doctor::{Finding, examine};
 pub use self::fetch::{Fetched, Typed};
+pub use self::foreign::Picker;
 pub use self::operations::{Renewal, Syncing};
 pub use self::plan::{Plan, Step};
 pub use self::releases::Registries;
 pub use self::resolve::Version;
+pub use self::servers::ServerChange;
 pub use self::survey::{Listed, Survey};
 
 pub struct Manager {

@@ -9,6 +9,7 @@ use tenon_model::project::{Editor, LOCK_FILE, Lock, PROJECT_FILE, Request, Scope
 use tenon_model::{Code, Diagnostic, ExtensionId, Problems, did_you_mean};
 use tenon_package::{Change, Entry, Roster, Texts};
 
+use crate::foreign::Wanted;
 use crate::{Fetched, Manager, Plan, Progress, Step, Version};
 
 #[derive(Default)]
@@ -50,9 +51,13 @@ impl Manager {
             request = Request { source: request.source, enabled: true, ..listed.clone() };
         }
         adjust(&mut request);
+        let warnings = self.complete(&mut request, &fetched.extension);
         draft.editor.set(&request)?;
         let trust = Vec::from_iter(trust.then(|| id.clone()));
-        self.work_out(draft, Syncing { renewal: Renewal::One(id), is_locked: false, trust }, Some(fetched)).await
+        let syncing = Syncing { renewal: Renewal::One(id), is_locked: false, trust };
+        let mut plan = self.work_out(draft, syncing, Some(fetched)).await?;
+        plan.warnings.extend(warnings);
+        Ok(plan)
     }
 
     pub async fn sync(&self, syncing: Syncing) -> Result<Plan, Problems> {
@@ -74,7 +79,7 @@ impl Manager {
 
     /// Brings the lock into line with `tenon.toml`, and approves nothing.
     pub async fn lock(&self) -> Result<Plan, Problems> {
-        Ok(Plan { roster: None, outlines: Vec::new(), ..self.sync(Syncing::default()).await? })
+        Ok(Plan { roster: None, outlines: Vec::new(), servers: Vec::new(), ..self.sync(Syncing::default()).await? })
     }
 
     /// It opens no package, so it works on a broken one.
@@ -175,9 +180,13 @@ impl Manager {
         }
         self.refuse_clashes(&draft.approved, &targets.iter().map(|request| &request.id).collect()).await?;
         let warn = |version: &Version| version.warnings.clone().into_iter().chain(self.lack_of_trust(version));
-        let warnings = Problems(versions.iter().flat_map(warn).collect());
+        let mut warnings = Problems(versions.iter().flat_map(warn).collect());
+        for Version { entry, notices, .. } in steps.iter().flat_map(|step| &step.after) {
+            warnings.extend(notices.iter().map(|notice| notice.clone().within(&entry.request.id)));
+        }
+        let servers = versions.iter().flat_map(|version| version.server_changes.clone()).collect();
         let outlines = versions.into_iter().map(|version| version.outline).collect();
-        Ok(Plan { notes, warnings, outlines, ..self.plan(draft, steps, true) })
+        Ok(Plan { notes, servers, warnings, outlines, ..self.plan(draft, steps, true) })
     }
 
     async fn renew(
@@ -196,7 +205,10 @@ impl Manager {
         let resolved = async {
             let fetched = match given {
                 Some(fetched) => fetched,
-                None => self.fetch(Some(id), &request.source, pin, before.and_then(|it| it.link.as_deref())).await?,
+                None => {
+                    let wanted = Wanted { selection: request.selection(), ..Wanted::default() };
+                    self.fetch(wanted, &request.source, pin, before.and_then(|it| it.link.as_deref())).await?
+                }
             };
             self.resolve(request, fetched, before, syncing.trust.contains(id)).await
         };
@@ -274,6 +286,8 @@ impl Manager {
         Plan {
             steps,
             notes: Vec::new(),
+            servers: Vec::new(),
+            owner: self.project.identity.clone(),
             warnings: Problems::default(),
             change,
             texts,
@@ -287,7 +301,7 @@ impl Manager {
     /// With an empty outline if the record of that is lost, so that all of the next one shows as new.
     fn version(&self, entry: &Entry) -> Version {
         let outline = self.runtime.home().outline(entry).unwrap_or_default();
-        Version { entry: entry.clone(), outline, warnings: Vec::new() }
+        Version { entry: entry.clone(), outline, warnings: Vec::new(), notices: Vec::new(), server_changes: Vec::new() }
     }
 
     /// The folder that state and the log go by.

@@ -7,7 +7,7 @@ use tenon_model::review::Outline;
 use tenon_model::{Diagnostic, ExtensionId, Grants, Problems};
 use tenon_package::{Change, Deed, Entry, Home, Log, Roster, Texts};
 
-use crate::Version;
+use crate::{ServerChange, Version};
 
 /// No other process can change the project while it exists.
 pub struct Plan {
@@ -15,6 +15,7 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// What else changes, each as a sentence.
     pub notes: Vec<String>,
+    pub servers: Vec<ServerChange>,
     pub warnings: Problems,
     pub(crate) change: Change,
     pub(crate) texts: Texts,
@@ -22,6 +23,8 @@ pub struct Plan {
     pub(crate) roster: Option<Roster>,
     pub(crate) outlines: Vec<Outline>,
     pub(crate) home: Home,
+    /// The identity of the project.
+    pub(crate) owner: std::path::PathBuf,
     pub(crate) workspace: std::path::PathBuf,
 }
 
@@ -35,7 +38,7 @@ pub struct Step {
 
 impl Plan {
     pub fn needs_approval(&self) -> bool {
-        !self.notes.is_empty() || self.steps.iter().any(Step::needs_approval)
+        !self.notes.is_empty() || !self.servers.is_empty() || self.steps.iter().any(Step::needs_approval)
     }
 
     pub fn changes_lock(&self) -> bool {
@@ -57,7 +60,11 @@ impl Plan {
         let is_approved = self.roster.is_some();
         self.outlines.iter().try_for_each(|outline| self.home.keep_outline(outline))?;
         self.change.commit(self.texts, self.roster)?;
+        self.servers.into_iter().try_for_each(ServerChange::approve)?;
         for step in self.steps.iter().filter(|_| is_approved) {
+            if step.after.is_none() {
+                self.home.forget_servers(&self.owner, &step.id);
+            }
             let locked = step.after.iter().chain(&step.before).map(|version| &version.entry.locked).next();
             let subject = locked.map(|it| format!("{} from {}", it.version, it.source)).unwrap_or_default();
             Log::new(&self.home, &self.workspace, &step.id).write(Deed::new(step.verb(), &subject));

@@ -22,7 +22,12 @@ impl Manager {
         for state in &unused {
             state.purge().await?;
         }
-        Ok((unused.len(), spared.len()))
+        let data = home.program_data(self.workspace(), id, Scope::Project);
+        let has_data = data.exists() && !is_everywhere && !users.iter().any(|it| it == self.workspace());
+        if has_data {
+            std::fs::remove_dir_all(&data).map_err(|error| Diagnostic::io("remove", &data, &error))?;
+        }
+        Ok((unused.len() + usize::from(has_data), spared.len()))
     }
 
     /// Whether it has state in this workspace, or for all of the user's.

@@ -5,10 +5,11 @@ use std::collections::HashMap;
 
 use semver::{Version, VersionReq};
 use tenon_model::project::{Lock, Locked, PROJECT_FILE, ProjectFile, Source};
-use tenon_model::{Code, Diagnostic, Digest, ExtensionId, Problems};
+use tenon_model::{Code, Diagnostic, Digest, ExtensionId, Problems, Selection};
 use tenon_package::Contents;
 use tenon_package::registry::Registry;
 
+use crate::foreign::Wanted;
 use crate::{Fetched, Manager};
 
 /// What one command has learned of registries, so that many packages cost one reading of the project and one connection.
@@ -33,7 +34,7 @@ impl Manager {
     pub(crate) async fn fetch_named(&self, id: &ExtensionId, requirement: &str) -> Result<Fetched, Problems> {
         let is_open = ["", "latest"].contains(&requirement.trim());
         let source = Source::registry(if is_open { "*" } else { requirement })?;
-        let mut fetched = self.fetch(Some(id), &source, None, None).await?;
+        let mut fetched = self.fetch(Wanted::of(id), &source, None, None).await?;
         if is_open {
             fetched.source = Source::registry(&fetched.extension.package().manifest.version.to_string())?;
         }
@@ -59,7 +60,10 @@ impl Manager {
         let source = Source::Registry { requirement: requirement.clone() };
         let extension = match self.runtime.home().copy(&hash) {
             Ok(_) => self.runtime.load_copy(&hash).await?,
-            Err(_) => self.load_contents(&self.download(&name, id, &version, &hash).await?, &source).await?,
+            Err(_) => {
+                self.load_contents(&self.download(&name, id, &version, &hash).await?, &source, &Selection::default())
+                    .await?
+            }
         };
         let manifest = &extension.package().manifest;
         if (&manifest.id, &manifest.version) != (id, &version) {

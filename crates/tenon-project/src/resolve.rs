@@ -7,7 +7,7 @@ use tenon_model::review::Outline;
 use tenon_model::{Code, Diagnostic, Grant, Grants, Problems};
 use tenon_package::{Entry, Home};
 
-use crate::{Fetched, Manager};
+use crate::{Fetched, Manager, ServerChange};
 
 /// An extension as it was approved, or as it would be.
 #[derive(Clone)]
@@ -15,6 +15,9 @@ pub struct Version {
     pub entry: Entry,
     pub outline: Outline,
     pub(crate) warnings: Vec<Diagnostic>,
+    /// What another agent's package goes without.
+    pub(crate) notices: Vec<Diagnostic>,
+    pub(crate) server_changes: Vec<ServerChange>,
 }
 
 impl Version {
@@ -43,7 +46,7 @@ impl Manager {
         if link.is_some() && (asked.is_guard() || (asked.needs_trust() && (trust || trusted_before.is_some()))) {
             let contents = self.runtime.contents(&extension).await?;
             if asked.is_guard() || trust || trusted_before == Some(&contents.digest()) {
-                extension = self.load_contents(&contents, &request.source).await?;
+                extension = self.load_contents(&contents, &request.source, &extension.package().selection).await?;
             }
         }
         // The folder may have been edited while it was copied, and only the copy counts.
@@ -77,7 +80,8 @@ impl Manager {
             copy,
             is_trusted,
         };
-        Ok(Version { entry, outline, warnings })
+        let notices = extension.package().notices.clone();
+        Ok(Version { entry, outline, warnings, notices, server_changes: self.server_changes(&extension)? })
     }
 
     fn outline(&self, extension: &Extension) -> Result<Outline, Diagnostic> {
@@ -104,12 +108,5 @@ fn granted(extension: &Extension, request: &Request) -> Result<Grants, Diagnosti
         let message = format!("{} holds {}", request.source, extension.id());
         return Err(Diagnostic::error(Code::ExtensionId, message).help("list it under the id that its manifest has"));
     }
-    if !request.grant.is_empty() {
-        let problem =
-            Diagnostic::error(Code::Capability, "it has a manifest that says what it needs, so it takes no `grant`");
-        return Err(problem.help("leave that out; `deny` takes grants away"));
-    }
-    let mut grants = extension.requested();
-    request.denials()?.into_iter().for_each(|denial| grants.deny(denial));
-    Ok(grants)
+    extension.requested_in(request)
 }

@@ -29,6 +29,8 @@ pub struct Listed {
     /// The terms of the grants that it holds, or would if it ran.
     pub terms: BTreeSet<String>,
     pub extension: Option<Extension>,
+    /// The tools of its MCP servers, as far as they are known.
+    pub served: Vec<String>,
     pub problems: Problems,
 }
 
@@ -61,6 +63,7 @@ impl Survey {
                 outline: running.map_or_else(approved_outline, |it| it.extension.offer().outline()),
                 terms: running.map_or_else(|| entry.terms.clone(), |it| it.grants.terms()),
                 extension: running.map(|it| it.extension.clone()),
+                served: Vec::new(),
                 problems,
             });
         }
@@ -72,6 +75,9 @@ impl Survey {
                 it.status = if problem.code == Code::Stopped { "stopped" } else { "broken" };
                 it.problems.push(problem);
             }
+            let (served, changes) = host.served_by(it.request.id.as_str());
+            it.served = served;
+            it.problems.extend(changes);
             it.problems.extend(unapproved_edit(runtime, it).await);
         }
         listed.extend(unapproved(&installed));
@@ -96,7 +102,7 @@ impl Listed {
 async fn unapproved_edit(runtime: &Runtime, Listed { entry, scope, .. }: &Listed) -> Option<Diagnostic> {
     let Entry { request, link, copy, .. } = entry.as_ref()?;
     let (link, copy) = (link.as_ref()?, copy.as_ref()?);
-    let now = async { runtime.contents(&runtime.load(link).await.ok()?).await.ok() }.await;
+    let now = async { runtime.contents(&runtime.load_as(link, &request.selection()).await.ok()?).await.ok() }.await;
     let message = format!("{} runs from its approved copy, and {} has changed since", request.id, link.display());
     let warning = Diagnostic::warning(Code::OutOfStep, message).help(format!("run `tenon sync{}`", scope.flag()));
     now.is_none_or(|contents| contents.digest() != *copy).then_some(warning)
@@ -122,6 +128,7 @@ fn unapproved(installed: &Installed) -> Vec<Listed> {
                 outline: Outline { version, ..Outline::default() },
                 terms: BTreeSet::new(),
                 extension: None,
+                served: Vec::new(),
                 problems: Problems::default(),
             });
         }

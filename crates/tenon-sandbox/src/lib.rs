@@ -23,4 +23,4 @@ pub use linux::{
     Budget, Excess, Launcher, Process, Starter, Watch, Worker, WorkerMain, allow_open_files, idle_program,
     is_placeholder, landlock_abi, serve_if_launcher,
 };
-pub use program::{BoxFuture, Confinement, Gate, Network, Output, Program, find_program};
+pub use program::{BoxFuture, Confinement, Conversation, Gate, Network, Output, Program, find_program};

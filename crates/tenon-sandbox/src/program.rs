@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 pub use futures_util::future::BoxFuture;
 use rustix::fs::Access;
+use tokio::net::unix::pipe::{Receiver, Sender};
+
+use crate::Error;
 
 /// One run of one program.
 #[derive(Clone, Default)]
@@ -24,6 +27,10 @@ pub struct Program {
     pub user_home: Option<PathBuf>,
     /// Where the scratch home is made, and removed again. May lie in a hidden path.
     pub scratch_root: PathBuf,
+    /// A folder that it can write and that stays. It exists, has no link in its path, and may lie in a hidden path.
+    pub kept_folder: Option<PathBuf>,
+    /// Other executables that it is going to start, whose toolchains it can read as it can its own.
+    pub companions: Vec<PathBuf>,
     pub stdin: Vec<u8>,
     /// The bytes kept of each stream. The rest is read and dropped.
     pub output_limit: usize,
@@ -78,6 +85,15 @@ pub struct Output {
     pub stderr: Vec<u8>,
     /// Whether either stream ran past the limit.
     pub truncated: bool,
+}
+
+/// A program that is talked to while it runs.
+pub struct Conversation {
+    pub stdin: Sender,
+    pub stdout: Receiver,
+    pub stderr: Receiver,
+    /// Gives its exit code. It has a network only while this is polled, and dropping this ends its process tree.
+    pub exit: BoxFuture<'static, Result<i32, Error>>,
 }
 
 /// Finds the executable file that a bare `name` stands for.

@@ -37,6 +37,10 @@ pub(super) fn problems(extension: &Extension) -> Vec<Diagnostic> {
 
 /// A specialist's tool is known if it is built in, is the package's own, or is one that `call` names.
 pub(super) fn unknown_tools(extension: &Extension) -> Vec<Diagnostic> {
+    // A server's tools are not known before it has been started.
+    if !extension.package().manifest.servers.is_empty() {
+        return Vec::new();
+    }
     let mut known = tenon_agent::built_in_names();
     known.extend(extension.contract().tools.iter().flat_map(|tool| tool.spellings()).map(str::to_owned));
     known.extend(extension.requested().held().filter(|grant| matches!(grant, Grant::Call(_))).filter_map(Grant::scope));

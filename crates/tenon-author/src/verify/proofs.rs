@@ -181,14 +181,18 @@ fn has_contributions(verifier: &Verifier, machine: &Machine<'_>) -> Outcome {
     let (contract, listed) = (verifier.contract()?, machine.listed()?.pop().unwrap_or_default());
     expect("its status", &listed["status"], &json!("active"))?;
     let tools = each(list(&contract["tools"]), "name");
-    expect("its tools", &listed["tools"], &tools)?;
+    // What its servers add is known only once they have started.
+    let has_servers = !list(&contract["servers"]).is_empty();
+    let is_own = |name: &Value| !has_servers || list(&tools).contains(name);
+    expect("its tools", &list(&listed["tools"]).iter().filter(|it| is_own(it)).cloned().collect(), &tools)?;
     let commands = list(&contract["commands"]).iter().map(|it| &it["name"]).chain(list(&contract["templates"]));
     expect("its commands", &listed["commands"], &commands.cloned().collect())?;
-    for kind in ["agents", "skills", "hooks", "views", "shortcuts", "flags", "providers"] {
+    for kind in ["agents", "skills", "hooks", "servers", "views", "shortcuts", "flags", "providers"] {
         expect(&format!("its {kind}"), &listed[kind], &contract[kind])?;
     }
     // A tool with a `when` may be held back, but none may be served that it does not have.
-    let served = machine.served_tools()?;
+    let mut served = machine.served_tools()?;
+    served.as_array_mut().into_iter().for_each(|tools| tools.retain(|tool| is_own(&tool["name"])));
     let as_checked = |tool: &Value| {
         list(&contract["tools"]).iter().find(|it| it["name"] == tool["name"]).cloned().unwrap_or_default()
     };

@@ -17,7 +17,10 @@ use super::{Server, invalid};
 /// It starts a worker only to ask a tool's `when`.
 pub(super) async fn list(server: &Server, host: &Host) -> Vec<rmcp::model::Tool> {
     let tools = match server.options.session_of {
-        Some(_) => host.tools().collect(),
+        Some(_) => {
+            host.meet_servers().await;
+            host.tools().collect()
+        }
         None => host.tools_for(&Caller::new(&server.options.session)).await,
     };
     tools.into_iter().map(|tool| describe(host, tool)).collect()
@@ -44,6 +47,9 @@ pub(super) async fn call(
         Some(state) => server.paused.resume(&state, request.as_ref(), input_responses)?,
         None => {
             let host = server.live.current().await;
+            if let Err(problem) = host.seek_tool(&name, &Caller::new(&server.options.session)).await {
+                return Ok(result(Err(problem), false).into());
+            }
             // The protocol makes an unknown tool its own error. Any other failure is a result, for the model to read.
             let is_structured = match host.extension_tool(&name) {
                 Ok(tool) => output_schema(tool).is_some(),

@@ -153,6 +153,9 @@ pub(crate) struct Pack {
     /// The file to write, or a folder for it [default: ID-VERSION.tar.gz]
     #[arg(long, value_name = "PATH")]
     pub(crate) out: Option<PathBuf>,
+    /// Write its skills and MCP servers in another format, as a folder unless PATH ends in .tar.gz
+    #[arg(long, value_parser = ["agent-plugin"])]
+    pub(crate) format: Option<String>,
 }
 
 #[derive(Args)]

@@ -83,6 +83,12 @@ pub(crate) struct Add {
     /// The extension's folder in the git repository
     #[arg(long, value_name = "DIR")]
     pub(crate) subdir: Option<String>,
+    /// The entry to take from a catalogue of plugins
+    #[arg(long, value_name = "NAME")]
+    pub(crate) plugin: Option<String>,
+    /// Of several manifests, the one to read: tenon, claude-code, codex, gemini-cli, agent-plugin, autohand or agent-skills
+    #[arg(long)]
+    pub(crate) format: Option<String>,
     /// Give it, as it is now, the grants that confinement cannot make safe
     #[arg(long)]
     pub(crate) trust: bool,

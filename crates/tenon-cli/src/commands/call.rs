@@ -11,8 +11,10 @@ use crate::input;
 use crate::output::{self, Output, Reply, count};
 
 pub(super) async fn run(call: &Call, host: &Host, caller: Caller, output: Output) -> Result<Reply, Diagnostic> {
+    let caller = super::interruptible(caller);
+    host.seek_tool(&call.tool, &caller).await?;
     let input = input::read(&call.input, &host.tool(&call.tool)?.input)?;
-    let outcome = host.call(&call.tool, input, &super::interruptible(caller)).await;
+    let outcome = host.call(&call.tool, input, &caller).await;
     host.run_deferred().await;
     let ToolResult { text, value, images } = outcome?;
     if !output.json && !images.is_empty() {

@@ -27,6 +27,8 @@ fn every_template_passes_its_check_and_its_tests_untouched() {
 fn every_example_passes_its_check_and_its_tests() {
     let examples = folders_in(&repository().join("examples"));
     assert!(examples.iter().any(|it| name(it) == "hello"));
+    // The one that needs Node has a test of its own.
+    let examples: Vec<_> = examples.into_iter().filter(|it| name(it) != "mcp-bridge").collect();
     examples.iter().for_each(|example| assert_sound(&World::new(), example));
 }
 

@@ -11,6 +11,7 @@ mod chat;
 mod check;
 mod declarative;
 mod extended;
+mod foreign;
 mod grants;
 mod hooks;
 mod init;

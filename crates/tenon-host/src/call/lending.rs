@@ -77,6 +77,7 @@ impl Host {
     /// Ends the workers that are idle, each after its clean-up. The next call starts a new one.
     pub async fn end_workers(&self) {
         let end_all = async |member: &Member| {
+            member.end_servers();
             // A clean-up may itself call a tool, and must not keep this going by starting a worker each time.
             for worker in std::iter::from_fn(|| member.pool.take()).collect::<Vec<_>>() {
                 self.end_worker(member, worker).await;

@@ -10,6 +10,7 @@ mod scope;
 use serde_json::{Value, json};
 use tenon_model::protocol::{Checked, Target};
 use tenon_model::{Action, Code, Diagnostic, HookName, ProgramTool, ToolResult};
+use tenon_sandbox::Output;
 
 pub use self::caller::Caller;
 pub(crate) use self::lending::Loan;
@@ -31,7 +32,10 @@ impl Host {
     }
 
     async fn call_tool(&self, name: &str, input: Value, caller: &Caller) -> Outcome {
-        let found = self.find_tool(name)?;
+        let found = match self.find_tool(name) {
+            Ok(found) => found,
+            Err(_) => Box::pin(self.seek_tool(name, caller)).await.and_then(|()| self.find_tool(name))?,
+        };
         let outcome = self.call_found(found, input, caller).await;
         if let Owner::Member(member) = found.owner {
             self.0.note(member, caller, "call", &found.shown.name, outcome.as_ref().err());
@@ -77,11 +81,14 @@ impl Host {
     async fn run_members_tool(
         &self,
         member: &Member,
-        Found { tool, .. }: Found<'_>,
+        Found { tool, served, .. }: Found<'_>,
         input: Value,
         caller: &Caller,
     ) -> Result<Done, Diagnostic> {
         let scope = Scope::new(self, member, caller, Work::call(&self.0, tool.effect, tool.timeout_ms));
+        if let Some((link, served)) = served {
+            return Box::pin(scope.call_server(link, served, input)).await;
+        }
         let program = member.extension.package().manifest.tools.iter().find(|it| it.tool.name == tool.name);
         match (program, member.extension.contract().command_behind(&tool.name)) {
             (Some(program), _) => Box::pin(run_program_tool(&scope, program, &input)).await,
@@ -117,25 +124,36 @@ impl Scope<'_> {
         name: Option<&str>,
         ok_codes: &[i32],
     ) -> Result<String, Diagnostic> {
+        let output = self.run_in_time(self.run_program(launch), name.unwrap_or_default(), ok_codes).await?;
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+
+    /// Gives a program its turn and its deadline, and refuses any other exit code than `ok_codes`.
+    pub(crate) async fn run_in_time(
+        &self,
+        running: impl Future<Output = Result<Output, Diagnostic>>,
+        name: &str,
+        ok_codes: &[i32],
+    ) -> Result<Output, Diagnostic> {
         self.host.ready(self.member).await?;
         let run = async {
             let _place = self.take_place().await?;
             let deadline = self.start_clock();
-            tokio::time::timeout_at(deadline.at, self.run_program(launch)).await.map_err(|_| deadline.overrun())?
+            tokio::time::timeout_at(deadline.at, running).await.map_err(|_| deadline.overrun())?
         };
         let output = self.caller.unless_cancelled(run).await??;
-        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-        if !ok_codes.contains(&output.code) {
-            let message = format!("{} failed with exit code {}", name.unwrap_or_default(), output.code);
-            let streams: Vec<&str> =
-                [stderr.trim_end(), stdout.trim_end()].into_iter().filter(|it| !it.is_empty()).collect();
-            let was_kept_out = ["Permission denied", "Read-only file system"].iter().any(|it| stderr.contains(it));
-            let help = was_kept_out.then(|| "it is confined: see that `read` or `write` covers that path".to_owned());
-            return Err(Diagnostic {
-                help,
-                ..Diagnostic::error(Code::ProgramFailed, message).detail(streams.join("\n"))
-            });
+        if ok_codes.contains(&output.code) {
+            return Ok(output);
         }
-        Ok(stdout.into_owned())
+        let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let streams: Vec<&str> =
+            [stderr.trim_end(), stdout.trim_end()].into_iter().filter(|it| !it.is_empty()).collect();
+        let problem = Diagnostic::error(Code::ProgramFailed, format!("{name} failed with exit code {}", output.code));
+        Err(Diagnostic { help: self.mend(&stderr), ..problem.detail(streams.join("\n")) })
+    }
+
+    /// The next step, if what a program said suggests that its confinement stopped it.
+    pub(crate) fn mend(&self, said: &str) -> Option<String> {
+        self.member.grants.mend(said, &self.roster.workspace.path().to_string_lossy())
     }
 }

@@ -15,18 +15,26 @@ impl Scope<'_> {
         Ok(Answer::json(self.roster.settings.environment.get(&name)))
     }
 
-    /// The locale, and what `env` grants. A variable that is one of the extension's own secrets has that value.
+    /// The locale, and what `env` grants.
     pub(super) fn program_environment(&self) -> Vec<(String, String)> {
         let (environment, grants) = (&self.roster.settings.environment, &self.member.grants);
         let mut variables: Vec<_> = environment.clone().into_iter().filter(|(name, _)| is_locale(name)).collect();
         for grant in grants.held() {
             if let Grant::Env(name) = grant {
-                let is_secret = grants.allows(&Grant::Secret(name.clone()));
-                let value = if is_secret { self.roster.vault.value(name).ok() } else { environment.get(name).cloned() };
-                variables.extend(value.map(|value| (name.clone(), value)));
+                variables.extend(self.variable_for_programs(name).map(|value| (name.clone(), value)));
             }
         }
         variables
+    }
+
+    /// `None` unless `env` grants it. One of the extension's own secrets has that value.
+    pub(super) fn variable_for_programs(&self, name: &str) -> Option<String> {
+        let holds = |grant: fn(String) -> Grant| self.member.grants.allows(&grant(name.to_owned()));
+        match (holds(Grant::Env), holds(Grant::Secret)) {
+            (true, true) => self.roster.vault.value(name).ok(),
+            (true, false) => self.roster.settings.environment.get(name).cloned(),
+            (false, _) => None,
+        }
     }
 }
 

@@ -13,7 +13,7 @@ mod stand_ins;
 
 pub use environment::is_locale;
 pub(crate) use files::Workspace;
-pub(crate) use net::Clients;
+pub(crate) use net::{Clients, Remote};
 pub(crate) use program::Launch;
 pub(crate) use secrets::Vault;
 pub use stand_ins::StandIns;

@@ -92,18 +92,23 @@ impl Scope<'_> {
         while let Some((before, after)) = rest.split_once(STAND_IN.0)
             && let Some((name, after)) = after.split_once(STAND_IN.1)
         {
-            self.member.grants.require(&Grant::Secret(name.to_owned()))?;
-            let refuse = |why: String| Diagnostic::error(Code::NotGranted, format!("the grant `secret:{name}` {why}"));
-            if !self.member.grants.secret_hosts(name).iter().any(|host| host.covers(endpoint)) {
-                let help = format!("if that host is to receive it, list it under [capabilities], in secrets.{name}");
-                return Err(refuse(format!("is not for {endpoint}")).help(help));
-            }
-            if url.scheme() != "https" && !endpoint.is_loopback() {
-                return Err(refuse("is for HTTPS or loopback only".to_owned()).help("use an https:// URL"));
-            }
-            revealed.extend([before, &self.roster.vault.value(name)?]);
+            revealed.extend([before, &self.secret_for(name, url, endpoint)?]);
             rest = after;
         }
         Ok(revealed + rest)
+    }
+
+    /// The value of a secret, if it may go to `url`.
+    pub(super) fn secret_for(&self, name: &str, url: &Url, endpoint: &Endpoint) -> Result<String, Diagnostic> {
+        self.member.grants.require(&Grant::Secret(name.to_owned()))?;
+        let refuse = |why: String| Diagnostic::error(Code::NotGranted, format!("the grant `secret:{name}` {why}"));
+        if !self.member.grants.secret_hosts(name).iter().any(|host| host.covers(endpoint)) {
+            let help = format!("if that host is to receive it, list it under [capabilities], in secrets.{name}");
+            return Err(refuse(format!("is not for {endpoint}")).help(help));
+        }
+        if url.scheme() != "https" && !endpoint.is_loopback() {
+            return Err(refuse("is for HTTPS or loopback only".to_owned()).help("use an https:// URL"));
+        }
+        self.roster.vault.value(name)
     }
 }

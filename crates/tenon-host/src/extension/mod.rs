@@ -10,9 +10,10 @@ use std::sync::Arc;
 use futures_util::future::{BoxFuture, FutureExt};
 use serde_json::Value;
 use tenon_model::limits::LOAD_DEADLINE;
+use tenon_model::project;
 use tenon_model::protocol::{CapabilityUse, Checked, Frame, Request, Role, ToWorker};
 use tenon_model::{
-    Code, Contract, Diagnostic, Digest, ExtensionId, Grants, Offer, Problems, RelativePath, Tool, tool_name,
+    Code, Contract, Diagnostic, Digest, ExtensionId, Grants, Offer, Problems, RelativePath, Selection, Tool, tool_name,
 };
 use tenon_package::{Build, BuildCache, Package, Sources};
 use tokio_util::sync::CancellationToken;
@@ -45,14 +46,24 @@ pub struct Examined {
 impl Runtime {
     /// Starts no worker if the package is unchanged since it was last loaded.
     pub async fn load(&self, folder: &Path) -> Result<Extension, Problems> {
-        let Examined { extension, mut problems, .. } = self.examine(folder).await?;
+        self.load_as(folder, &Selection::default()).await
+    }
+
+    #[doc(hidden)]
+    pub async fn load_as(&self, folder: &Path, selection: &Selection) -> Result<Extension, Problems> {
+        let Examined { extension, mut problems, .. } = self.examine_as(folder, selection).await?;
         problems.0.retain(Diagnostic::is_error);
         if problems.has_errors() { Err(problems) } else { Ok(extension) }
     }
 
     #[doc(hidden)]
     pub async fn examine(&self, folder: &Path) -> Result<Examined, Diagnostic> {
-        let (mut package, mut problems) = Package::read(folder)?;
+        self.examine_as(folder, &Selection::default()).await
+    }
+
+    async fn examine_as(&self, folder: &Path, selection: &Selection) -> Result<Examined, Diagnostic> {
+        let (mut package, mut problems) = Package::read_as(folder, selection)?;
+        problems.extend(leave_out_unfit_tools(&mut package));
         let cache = BuildCache::new(&self.home, &package, self.compiler());
         let (mut build, is_complete) = match cache.get() {
             Some(build) => (build, true),
@@ -62,6 +73,7 @@ impl Runtime {
                 let is_complete = built.is_some();
                 let mut build = Build { inputs: sources.inputs(), ..built.unwrap_or_default() };
                 build.contract.tools.extend(package.manifest.tools.iter().map(|it| it.tool.clone()));
+                build.contract.prompts.extend(package.manifest.sections.iter().cloned());
                 problems.extend(schema_problems(&build.contract));
                 if !problems.has_errors() {
                     cache.put(&build);
@@ -114,6 +126,19 @@ impl Extension {
         self.offer().requested()
     }
 
+    /// What it asks for, with what a project adds to that and less what the project denies.
+    #[doc(hidden)]
+    pub fn requested_in(&self, request: &project::Request) -> Result<Grants, Diagnostic> {
+        let mut grants = self.requested();
+        if !request.grant.is_empty() && !grants.are_proposed() {
+            let message = "it has a manifest that says what it needs, so it takes no `grant`";
+            return Err(Diagnostic::error(Code::Capability, message).help("leave that out; `deny` takes grants away"));
+        }
+        Grants::among(&request.grant).into_iter().for_each(|grant| grants.request(grant));
+        request.denials()?.into_iter().for_each(|denial| grants.deny(denial));
+        Ok(grants)
+    }
+
     #[doc(hidden)]
     pub fn offer(&self) -> Offer<'_> {
         Offer { contract: self.contract(), manifest: &self.package.manifest, guidance: &self.package.guidance }
@@ -149,6 +174,9 @@ impl Extension {
         if self.pin.is_some() {
             return Vec::new();
         }
+        if !self.package.origins.is_empty() {
+            return self.package.origins.clone();
+        }
         let of_code = self.build.inputs.paths().flat_map(|path| path.ancestors().skip(1));
         let of_guidance = ["", "skills", "agents", "commands"].map(Path::new);
         let skills = self.package.folder.handle().read_dir("skills").into_iter().flatten().flatten();
@@ -181,6 +209,20 @@ impl Service for Loading {
     fn deadline(&self) -> Deadline {
         self.0
     }
+}
+
+/// In another agent's package, a tool whose schema is not valid costs only itself.
+fn leave_out_unfit_tools(package: &mut Package) -> Vec<Diagnostic> {
+    let mut warnings = Vec::new();
+    if package.manifest.format.is_foreign() {
+        package.manifest.tools.retain(|it| {
+            let problems = schema_problems(&Contract { tools: vec![it.tool.clone()], ..Contract::default() });
+            warnings.extend(problems.iter().map(|it| it.clone().within("a part is left out").into_warning()));
+            problems.is_empty()
+        });
+    }
+    package.notices.extend(warnings.iter().cloned());
+    warnings
 }
 
 fn schema_problems(contract: &Contract) -> Vec<Diagnostic> {

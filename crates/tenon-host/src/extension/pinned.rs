@@ -1,10 +1,10 @@
 //! Extensions that run from a copy in the cache, and are held to its hash and to their contract.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 use tenon_model::protocol::Target;
-use tenon_model::{Code, Contract, Diagnostic, Digest, Problems, RelativePath};
+use tenon_model::{Code, Contract, Diagnostic, Digest, MANIFEST_FILE, Problems, RelativePath, Selection};
 use tenon_package::{Build, BuildCache, Contents, Home, Sources};
 
 use super::{Extension, compile};
@@ -14,13 +14,21 @@ use crate::worker::{Worker, decode};
 impl Runtime {
     /// The extension as it is at this moment, from a copy that no later edit reaches. Give trust only to such a one.
     pub async fn freeze(&self, extension: &Extension) -> Result<Extension, Problems> {
-        self.load_copy(&self.home.freeze(&extension.package)?).await
+        self.load_copy_as(&self.home.freeze(&extension.package)?, &extension.package.selection).await
     }
 
     /// A registry may have taken it with unsafe tool names, and a pinned package cannot be edited to mend them.
     #[doc(hidden)]
     pub async fn load_copy(&self, hash: &Digest) -> Result<Extension, Problems> {
-        Ok(Extension { pin: Some(hash.clone()), ..self.mending_tool_names().load(&self.home.copy(hash)?).await? })
+        self.load_copy_as(hash, &Selection::default()).await
+    }
+
+    #[doc(hidden)]
+    pub async fn load_copy_as(&self, hash: &Digest, selection: &Selection) -> Result<Extension, Problems> {
+        Ok(Extension {
+            pin: Some(hash.clone()),
+            ..self.mending_tool_names().load_as(&self.home.copy(hash)?, selection).await?
+        })
     }
 
     /// The files that make it a package: what `pack` writes, and what a copy holds.
@@ -37,7 +45,10 @@ impl Runtime {
             imported.extend(sources.inputs().used().map(PathBuf::from));
         }
         let contents = Contents::for_packing(package, &self.home, &imported)?;
-        contents.require(inputs.used().filter(|path| !path.ends_with("package.json"))).map(|()| contents)
+        let manifest = (!package.manifest.format.is_foreign()).then_some(Path::new(MANIFEST_FILE));
+        contents
+            .require(inputs.used().filter(|path| !path.ends_with("package.json")).chain(manifest))
+            .map(|()| contents)
     }
 }
 

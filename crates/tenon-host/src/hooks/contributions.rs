@@ -42,6 +42,7 @@ impl Host {
 
     /// The extensions' tools, less those whose `when` says no. One whose `when` fails is reported and left out.
     pub async fn tools_for(&self, caller: &Caller) -> Vec<&Tool> {
+        let _ = caller.unless_cancelled(self.meet_servers()).await;
         let mut offered = Vec::new();
         for member in &self.0.members {
             for (index, tool) in member.approved.offered_tools() {
@@ -51,6 +52,7 @@ impl Host {
                     offered.push(member.shown_tool(index));
                 }
             }
+            offered.extend(member.offered_served_tools());
         }
         offered
     }

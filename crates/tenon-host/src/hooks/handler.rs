@@ -1,6 +1,7 @@
 //! One handler of one hook, in code or as a program.
 
 use serde_json::Value;
+use tenon_model::guest::GuestHook;
 use tenon_model::protocol::Target;
 use tenon_model::{Action, Code, CommandLine, Diagnostic, ExtensionId, Grant, Grants, HookName, Match, Verdict};
 
@@ -19,6 +20,8 @@ enum Body {
     /// Its place among the contract's hooks.
     Code(usize),
     Program(CommandLine),
+    /// Written for another agent.
+    Guest(Box<GuestHook>),
 }
 
 impl Handler {
@@ -34,7 +37,12 @@ impl Handler {
             matcher: hook.matcher.clone(),
             body: Body::Program(hook.command.clone()),
         });
-        in_code.chain(programs).filter(|handler| grants.allows(&Grant::Hook(handler.on))).collect()
+        let guests = extension.package().manifest.guest_hooks.iter().map(|hook| Self {
+            on: hook.on,
+            matcher: hook.selection(),
+            body: Body::Guest(hook.clone().into()),
+        });
+        in_code.chain(programs).chain(guests).filter(|handler| grants.allows(&Grant::Hook(handler.on))).collect()
     }
 }
 
@@ -68,11 +76,15 @@ impl Host {
         let caller =
             Caller { is_judging: caller.is_judging || handler.on.takes_match(), progress: None, ..caller.clone() };
         let mut scope = Scope::new(self, member, &caller, Work::hook(&self.0, "it").at_least(handler.on.least_time()));
+        if let Body::Guest(hook) = &handler.body {
+            scope.work = scope.work.at_least(hook.timeout);
+        }
         scope.event_messages = event.get("messages");
         let answer = async {
             let mut value = match &handler.body {
                 Body::Code(place) => scope.run_in_worker(Target::Hook(*place), without_messages(event)).await?.value,
                 Body::Program(command) => Box::pin(run_program(&scope, command, event)).await?,
+                Body::Guest(hook) => return Box::pin(scope.consult_guest(hook, event)).await,
             };
             self.0.vault.redactor().json(&mut value);
             Verdict::read(handler.on, value)

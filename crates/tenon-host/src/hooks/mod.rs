@@ -2,6 +2,7 @@
 
 mod contributions;
 mod foreign;
+mod guests;
 mod handler;
 mod policy;
 mod views;

@@ -81,7 +81,9 @@ impl Installed {
         let mut seats = Vec::new();
         for (project, roster) in &self.scopes {
             for entry in roster.iter().flat_map(|roster| &roster.entries) {
-                seats.push(Seat::load(&runtime, project.scope, entry, wanted(entry)).await);
+                let mut seat = Seat::load(&runtime, project.scope, entry, wanted(entry)).await;
+                seat.approved.iter_mut().for_each(|approved| approved.owner = Some(project.identity.clone()));
+                seats.push(seat);
             }
             match roster {
                 Some(roster) => warnings.extend(drift(project, roster)),

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use tenon_model::project::{Locked, Scope};
-use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Grants, Hook, HookName, Match, Problems};
+use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Hook, HookName, Match, Problems, Selection};
 use tenon_package::{Entry, Project};
 
 use crate::host::Absent;
@@ -52,12 +52,13 @@ impl Seat {
     pub(super) async fn reload(runtime: &Runtime, at_first: &Approved) -> Self {
         let mut seat = Self::of(at_first.clone());
         if let Some(folder) = seat.link.clone() {
-            let loaded = load_link(runtime, &folder, &seat.id).await.map(|extension| {
-                let mut grants = extension.requested();
-                at_first.grants.denials().iter().for_each(|denial| grants.deny(denial.clone()));
-                grants.keep_within(&at_first.grants.terms());
-                Approved { extension, grants, ..at_first.clone() }
-            });
+            let loaded =
+                load_link(runtime, &folder, &seat.id, &at_first.extension.package().selection).await.map(|extension| {
+                    let mut grants = extension.requested();
+                    at_first.grants.denials().iter().for_each(|denial| grants.deny(denial.clone()));
+                    grants.keep_within(&at_first.grants.terms());
+                    Approved { extension, grants, ..at_first.clone() }
+                });
             seat.fill(loaded);
         }
         seat
@@ -168,15 +169,17 @@ impl Approved {
 }
 
 async fn approve(runtime: &Runtime, scope: Scope, entry: &Entry) -> Result<Approved, Problems> {
+    let selection = entry.request.selection();
     let extension = match (&entry.copy, &entry.link) {
-        (Some(hash), _) => runtime.load_copy(hash).await?,
-        (None, link) => load_link(runtime, link.as_deref().unwrap_or(Path::new("")), &entry.request.id).await?,
+        (Some(hash), _) => runtime.load_copy_as(hash, &selection).await?,
+        (None, link) => {
+            load_link(runtime, link.as_deref().unwrap_or(Path::new("")), &entry.request.id, &selection).await?
+        }
     };
     if entry.contract.as_ref().is_some_and(|approved| *approved != extension.contract().clone().unplaced()) {
         return Err(Extension::breach().into());
     }
-    let mut grants: Grants = extension.requested();
-    entry.request.denials()?.into_iter().for_each(|denial| grants.deny(denial));
+    let mut grants = extension.requested_in(&entry.request)?;
     if !entry.is_trusted {
         grants.withhold_trust();
     }
@@ -185,14 +188,19 @@ async fn approve(runtime: &Runtime, scope: Scope, entry: &Entry) -> Result<Appro
     Ok(Approved { config, prefix, scope, ..Approved::new(extension, grants) })
 }
 
-async fn load_link(runtime: &Runtime, folder: &Path, id: &ExtensionId) -> Result<Extension, Problems> {
+async fn load_link(
+    runtime: &Runtime,
+    folder: &Path,
+    id: &ExtensionId,
+    selection: &Selection,
+) -> Result<Extension, Problems> {
     if !folder.exists() {
         let problem = Diagnostic::error(Code::NotFound, format!("its folder {} is gone", folder.display()));
         return Err(problem
             .help(format!("put it back, add it from where it is now, or run `tenon remove {id}`"))
             .into());
     }
-    let extension = runtime.load(folder).await.map_err(|mut problems| {
+    let extension = runtime.load_as(folder, selection).await.map_err(|mut problems| {
         let files = problems.0.iter_mut().filter_map(|problem| problem.file.as_mut());
         files.for_each(|file| *file = folder.join(&file).display().to_string());
         problems

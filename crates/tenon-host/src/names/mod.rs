@@ -10,6 +10,7 @@ use tenon_model::{Code, Diagnostic, ExtensionId, Grant, Guidance, Tool, did_you_
 pub use self::claims::Claims;
 use crate::host::Absent;
 use crate::member::{Member, Signature};
+use crate::servers::{Link, Served};
 use crate::{Host, NativeTool};
 
 pub(crate) struct Tools {
@@ -33,6 +34,8 @@ pub(crate) struct Found<'a> {
     pub(crate) shown: &'a Tool,
     pub(crate) signature: &'a Signature,
     pub(crate) owner: Owner<'a>,
+    /// Set if it is the tool of one of its extension's MCP servers.
+    pub(crate) served: Option<(&'a Link, &'a Served)>,
 }
 
 #[derive(Clone, Copy)]
@@ -54,6 +57,10 @@ impl Tools {
             (native.clone(), Signature::new(&native.tool().input, &native.tool().output))
         };
         Self { spellings: spellings.collect(), natives: natives.iter().map(signed).collect() }
+    }
+
+    pub(crate) fn fixed_names(&self) -> impl Iterator<Item = &str> {
+        self.spellings.keys().map(String::as_str)
     }
 
     /// Renames skills, specialists and templates, and the tools that specialists list.
@@ -86,9 +93,9 @@ impl Tools {
 }
 
 impl Host {
-    /// The extensions' tools, in roster order.
+    /// The extensions' tools, in roster order. A server's are among them once [`Self::meet_servers`] has learned them.
     pub fn tools(&self) -> impl Iterator<Item = &Tool> {
-        self.0.members.iter().flat_map(Member::offered_tools).map(|(_, tool)| tool)
+        self.0.members.iter().flat_map(|it| it.offered_tools().map(|(_, tool)| tool).chain(it.offered_served_tools()))
     }
 
     /// The native tools, whether or not an extension's tool hides them.
@@ -113,7 +120,10 @@ impl Host {
     }
 
     pub(crate) fn find_tool(&self, name: &str) -> Result<Found<'_>, Diagnostic> {
-        Ok(match *self.0.tools.spellings.get(name).ok_or_else(|| self.lack_of(name))? {
+        let Some(place) = self.0.tools.spellings.get(name) else {
+            return self.find_served(name).ok_or_else(|| self.lack_of(name));
+        };
+        Ok(match *place {
             Place::Member(member, index) => {
                 let member = &self.0.members[member];
                 let tool = &member.extension.contract().tools[index];
@@ -122,13 +132,29 @@ impl Host {
                     shown: member.shown_tool(index),
                     signature: &member.tools[index],
                     owner: Owner::Member(member),
+                    served: None,
                 }
             }
             Place::Native(index) => {
                 let (native, signature) = &self.0.tools.natives[index];
-                Found { tool: native.tool(), shown: native.tool(), signature, owner: Owner::Native(&**native) }
+                Found {
+                    tool: native.tool(),
+                    shown: native.tool(),
+                    signature,
+                    owner: Owner::Native(&**native),
+                    served: None,
+                }
             }
         })
+    }
+
+    /// One tool's name comes before another's alias.
+    fn find_served(&self, name: &str) -> Option<Found<'_>> {
+        let all = || self.0.members.iter().flat_map(|member| member.served_tools().map(move |it| (member, it)));
+        let by_alias = || all().find(|(_, (_, it))| it.shown.aliases.iter().any(|alias| alias == name));
+        let (member, (link, it)) = all().find(|(_, (_, it))| it.shown.name == name).or_else(by_alias)?;
+        let (owner, served) = (Owner::Member(member), Some((link, it)));
+        Some(Found { tool: &it.tool, shown: &it.shown, signature: &it.signature, owner, served })
     }
 
     /// The problem of the extension that would have this tool, if there is one.

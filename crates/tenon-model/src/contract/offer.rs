@@ -20,7 +20,7 @@ impl Offer<'_> {
         let (contract, mut grants) = (self.contract, self.manifest.capabilities.clone());
         let scope = contract.state.as_ref().map(|state| state.scope);
         let implied = [
-            (!contract.tools.is_empty(), Grant::Tools),
+            (!contract.tools.is_empty() || !self.manifest.servers.is_empty(), Grant::Tools),
             (!contract.commands.is_empty(), Grant::Commands),
             (scope == Some(StateScope::Space), Grant::State),
             (scope == Some(StateScope::User), Grant::UserState),
@@ -35,6 +35,7 @@ impl Offer<'_> {
             (!self.manifest.rules.is_empty(), Grant::Hook(HookName::Policy)),
         ];
         let hooks = contract.hooks.iter().map(|it| it.on).chain(self.manifest.hooks.iter().map(|it| it.on));
+        let hooks = hooks.chain(self.manifest.guest_hooks.iter().map(|it| it.on));
         let implied = implied.into_iter().filter_map(|(is_defined, grant)| is_defined.then_some(grant));
         implied.chain(hooks.map(Grant::Hook)).for_each(|grant| grants.request(grant));
         grants
@@ -44,7 +45,8 @@ impl Offer<'_> {
     pub fn hooks(&self) -> Vec<Hook> {
         let programs = self.manifest.hooks.iter().map(|it| Hook { on: it.on, matcher: it.matcher.clone() });
         let rules = self.manifest.rules.first().map(|_| Hook { on: HookName::Policy, matcher: Match::default() });
-        self.contract.hooks.iter().cloned().chain(programs).chain(rules).collect()
+        let guests = self.manifest.guest_hooks.iter().map(|it| Hook { on: it.on, matcher: it.selection() });
+        self.contract.hooks.iter().cloned().chain(programs).chain(guests).chain(rules).collect()
     }
 
     /// All that can be told without compiling a schema.
@@ -103,6 +105,7 @@ impl Offer<'_> {
             "views": contract.views.iter().map(|it| it.name.as_str()).collect::<Value>(),
             "shortcuts": contract.shortcuts.iter().map(Shortcut::name).collect::<Value>(),
             "flags": contract.flags.iter().map(|it| it.name.as_str()).collect::<Value>(),
+            "servers": self.manifest.servers.iter().map(|it| it.name.as_str()).collect::<Value>(),
             "skills": guidance.skills.iter().map(|it| it.name.as_str()).collect::<Value>(),
             "agents": guidance.specialists.iter().map(|it| it.name.as_str()).collect::<Value>(),
             "templates": guidance.templates.iter().map(|it| it.name.as_str()).collect::<Value>(),

@@ -16,6 +16,8 @@ pub struct Grants {
     denials: Vec<Denial>,
     /// The terms that an edit has added since the approval.
     unapproved: Vec<String>,
+    /// Tenon has read them out of a package whose format cannot ask for any.
+    are_proposed: bool,
 }
 
 /// Withholds all grants of a kind (`net`), one grant, or a part of one (`read:private` under `read:.`).
@@ -26,6 +28,15 @@ pub enum Denial {
 }
 
 impl Grants {
+    /// None yet, for a package whose format cannot ask for any.
+    pub fn proposed() -> Self {
+        Self { are_proposed: true, ..Self::default() }
+    }
+
+    pub fn are_proposed(&self) -> bool {
+        self.are_proposed
+    }
+
     pub fn request(&mut self, grant: Grant) {
         self.requested.insert(grant);
     }
@@ -170,6 +181,7 @@ impl Grants {
                 "an edit asks for it, and is not approved yet: run `tenon sync`, or start again with --with".to_owned()
             }
             _ if was_requested => "the extension asks for it, but it is withheld here".to_owned(),
+            Some(_) if self.are_proposed => self.how_to_get(&needed.to_string()),
             Some(line) => format!("ask for it in extension.toml, under [capabilities]: {line}"),
             None if *needed == Grant::Timers => "it comes with a handler: add on(\"timer\", ...)".to_owned(),
             None => "it comes with what the extension defines, and this one defines no such thing".to_owned(),

@@ -2,6 +2,7 @@
 
 mod endpoint;
 mod held;
+mod mend;
 mod path;
 
 use std::fmt;

@@ -3,10 +3,12 @@
 //! Most such files were written for other agents, so what can be understood is accepted. The exception is a
 //! specialist's tool list, where a guess could widen what it may do.
 
+mod foreign;
 mod front_matter;
 
 use serde_json::Value;
 
+pub use self::foreign::fit_name;
 use self::front_matter::Document;
 use crate::{Code, Diagnostic, Location, Problems, RelativePath};
 

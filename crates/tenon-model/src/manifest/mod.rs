@@ -3,14 +3,19 @@
 mod capabilities;
 mod hooks;
 mod rules;
+mod servers;
 mod tools;
 
 use semver::Version;
 
 pub use self::hooks::ProgramHook;
+pub use self::servers::{Server, Transport};
 pub use self::tools::ProgramTool;
+use crate::guest::GuestHook;
 use crate::reader::{Reader, Table};
-use crate::{ApiVersion, Code, Diagnostic, ExtensionId, Grants, Location, Problems, RelativePath, Rule};
+use crate::{
+    ApiVersion, Code, Diagnostic, ExtensionId, Format, Grants, Location, Problems, PromptSection, RelativePath, Rule,
+};
 
 pub const MANIFEST_FILE: &str = "extension.toml";
 
@@ -32,17 +37,22 @@ pub struct Manifest {
     pub tools: Vec<ProgramTool>,
     pub rules: Vec<Rule>,
     pub hooks: Vec<ProgramHook>,
+    pub servers: Vec<Server>,
+    /// What it was read from. Only other formats have the fields below.
+    pub format: Format,
+    pub guest_hooks: Vec<GuestHook>,
+    /// Each has its text.
+    pub sections: Vec<PromptSection>,
+    /// Its agent's names for the events that it has hooks for, whether or not Tenon has such an event.
+    pub events: Vec<String>,
 }
 
 const EXTENSION_KEYS: &[&str] =
     &["id", "version", "api", "description", "non_goals", "main", "license", "repository", "keywords", "exclude"];
 
 impl Manifest {
-    /// Reads as much as can be read, so that a check can go on to the code. If there are errors among the problems,
-    /// the manifest holds stand-ins, and must not be run.
-    pub fn read(text: &str) -> (Self, Problems) {
-        let mut reader = Reader::new(MANIFEST_FILE, text);
-        let mut manifest = Self {
+    pub fn empty(format: Format) -> Self {
+        Self {
             id: ExtensionId::nearest(""),
             version: Version::new(0, 0, 0),
             api: ApiVersion::CURRENT,
@@ -53,11 +63,23 @@ impl Manifest {
             keywords: Vec::new(),
             exclude: Vec::new(),
             main: None,
-            capabilities: Grants::default(),
+            capabilities: if format.is_foreign() { Grants::proposed() } else { Grants::default() },
             tools: Vec::new(),
             rules: Vec::new(),
             hooks: Vec::new(),
-        };
+            format,
+            servers: Vec::new(),
+            guest_hooks: Vec::new(),
+            sections: Vec::new(),
+            events: Vec::new(),
+        }
+    }
+
+    /// Reads as much as can be read, so that a check can go on to the code. If there are errors among the problems,
+    /// the manifest holds stand-ins, and must not be run.
+    pub fn read(text: &str) -> (Self, Problems) {
+        let mut reader = Reader::new(MANIFEST_FILE, text);
+        let mut manifest = Self::empty(Format::Tenon);
         if let Some(document) = reader.document(text) {
             manifest.read_root(&reader.root(document.as_table()), &mut reader);
         }
@@ -66,7 +88,7 @@ impl Manifest {
     }
 
     fn read_root(&mut self, root: &Table<'_>, reader: &mut Reader) {
-        reader.only(root, &["extension", "capabilities", "tools", "rules", "hooks"]);
+        reader.only(root, &["extension", "capabilities", "tools", "rules", "hooks", "mcp"]);
         let example = "an [extension] table with id, version, api and description";
         if let Some(table) = reader.require(root, "extension", example).and_then(|field| reader.table(field)) {
             self.read_extension(&table, reader);
@@ -77,6 +99,9 @@ impl Manifest {
         if let Some(table) = root.get("tools").and_then(|field| reader.table(field)) {
             self.tools =
                 table.fields.iter().filter_map(|field| tools::read(field, &self.capabilities, reader)).collect();
+        }
+        if let Some(table) = root.get("mcp").and_then(|field| reader.table(field)) {
+            self.servers = table.fields.iter().filter_map(|it| servers::read(it, &self.capabilities, reader)).collect();
         }
         for table in root.get("rules").map(|field| reader.tables(field)).unwrap_or_default() {
             self.rules.extend(rules::read(&table, &self.capabilities, reader));

@@ -160,6 +160,8 @@ fn tidy(line: &mut Value, fields: &[(&str, Value)]) {
 fn fields(request: &Request) -> Vec<(&'static str, Value)> {
     let list = |key, items: &[String]| (!items.is_empty()).then(|| (key, Value::from_iter(items)));
     let settings = [
+        request.format.map(|format| ("format", format.as_str().into())),
+        request.plugin.as_ref().map(|plugin| ("plugin", plugin.into())),
         toml(&request.config).map(|config| ("config", config)),
         list("deny", &request.deny),
         list("grant", &request.grant),

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{ChosenLimits, PROJECT_FILE, Source};
 use crate::reader::{Field, Reader, Table};
-use crate::{Code, Denial, Diagnostic, ExtensionId, Grant, Location, Problems};
+use crate::{Code, Denial, Diagnostic, ExtensionId, Format, Grant, Location, Problems, Selection};
 
 #[derive(Clone, Debug, Default)]
 pub struct ProjectFile {
@@ -31,9 +31,14 @@ pub struct Request {
     pub grant: Vec<String>,
     /// Goes before the names of its tools, commands, skills and specialists.
     pub prefix: String,
+    /// For a package that is not in Tenon's own format: the one to read, and the entry of a catalogue.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub format: Option<Format>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub plugin: Option<String>,
 }
 
-const SETTINGS: [&str; 5] = ["enabled", "config", "deny", "grant", "prefix"];
+const SETTINGS: [&str; 7] = ["enabled", "config", "deny", "grant", "prefix", "format", "plugin"];
 
 impl ProjectFile {
     pub fn read(text: &str) -> Result<Self, Problems> {
@@ -97,7 +102,13 @@ impl Request {
             deny: Vec::new(),
             grant: Vec::new(),
             prefix: String::new(),
+            format: None,
+            plugin: None,
         }
+    }
+
+    pub fn selection(&self) -> Selection {
+        Selection { format: self.format, plugin: self.plugin.clone(), id: Some(self.id.clone()), origin: None }
     }
 
     pub fn denials(&self) -> Result<Vec<Denial>, Diagnostic> {
@@ -117,6 +128,8 @@ impl Request {
             enabled: table.get("enabled").and_then(|field| reader.boolean(field)).unwrap_or(true),
             config: config.unwrap_or_default(),
             prefix: table.get("prefix").and_then(|field| reader.parse(field, check_prefix)).unwrap_or_default(),
+            format: table.get("format").and_then(|field| reader.parse(field, str::parse)),
+            plugin: table.get("plugin").and_then(|field| reader.string(field)).map(str::to_owned),
             source: Source::read(table, "version", reader)?,
             id,
             deny,

@@ -8,6 +8,6 @@ mod words;
 
 pub use self::changes::{Difference, Mark};
 pub use self::narrowing::narrowing;
-pub use self::outline::{Outline, Part, PartKind};
+pub use self::outline::{Outline, Part, PartKind, lines};
 pub use self::step::Surface;
 pub use self::words::{in_words, risks};

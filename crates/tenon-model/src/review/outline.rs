@@ -1,12 +1,12 @@
 //! A package as a person reviews it: what it adds, all the text that it gives a model, and its files.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Digest, Match, Offer};
+use crate::{Digest, Format, Match, Offer, Server, Stencil, Transport};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Outline {
@@ -16,6 +16,15 @@ pub struct Outline {
     pub parts: Vec<Part>,
     /// The hash of each. Empty for a linked folder, whose files are free to change.
     pub files: BTreeMap<String, Digest>,
+    /// Unless it is Tenon's own. In a stored record, `format` is the record's version.
+    #[serde(rename = "read_as", default, skip_serializing_if = "Option::is_none")]
+    pub format: Option<Format>,
+    /// The events that such a format's hooks are for, by its own names.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub events: Vec<String>,
+    /// What its programs download at no fixed version.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unpinned: Vec<String>,
 }
 
 /// One contribution.
@@ -33,6 +42,7 @@ pub struct Part {
 #[serde(rename_all = "lowercase")]
 pub enum PartKind {
     Tool,
+    Server,
     Command,
     Template,
     Skill,
@@ -70,6 +80,10 @@ impl Offer<'_> {
             });
             add(PartKind::Tool, &tool.name, &tool.description, lines(&text));
         }
+        for server in &manifest.servers {
+            let (summary, text) = describe_server(server);
+            add(PartKind::Server, &server.name, &summary, lines(&text));
+        }
         for it in &contract.commands {
             let text = json!({ "scope": it.scope, "opens": it.opens, "input": it.input, "output": it.output });
             add(PartKind::Command, &it.name, &it.description, lines(&text));
@@ -91,6 +105,7 @@ impl Offer<'_> {
         for (hook, matcher, program) in in_code.chain(programs) {
             add(PartKind::Hook, &format!("{hook}{}{program}", selection(matcher)), "", String::new());
         }
+        manifest.guest_hooks.iter().for_each(|hook| add(PartKind::Hook, &hook.describe(), "", String::new()));
         contract.providers.iter().for_each(|it| add(PartKind::Provider, &it.name, "", it.models.join("\n")));
         contract.views.iter().for_each(|it| add(PartKind::View, &it.name, "", String::new()));
         contract.shortcuts.iter().for_each(|it| add(PartKind::Shortcut, &it.name(), &it.command, String::new()));
@@ -100,7 +115,18 @@ impl Offer<'_> {
         contract.config.iter().for_each(|schema| add(PartKind::Config, "", "", lines(schema)));
         contract.state.iter().for_each(|state| add(PartKind::State, "", "", lines(&json!(state))));
         let (description, non_goals) = (manifest.description.clone(), manifest.non_goals.clone());
-        Outline { version: manifest.version.to_string(), description, non_goals, parts, files: BTreeMap::new() }
+        let hooks = manifest.guest_hooks.iter().map(|hook| &hook.invocation);
+        let programs = manifest.servers.iter().filter_map(Server::invocation).chain(hooks);
+        Outline {
+            version: manifest.version.to_string(),
+            description,
+            non_goals,
+            parts,
+            files: BTreeMap::new(),
+            format: Some(manifest.format).filter(|format| format.is_foreign()),
+            events: manifest.events.clone(),
+            unpinned: Vec::from_iter(BTreeSet::from_iter(programs.filter_map(|it| it.unpinned_download()))),
+        }
     }
 }
 
@@ -108,6 +134,7 @@ impl fmt::Display for PartKind {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
             Self::Tool => "tool",
+            Self::Server => "MCP server",
             Self::Command => "command",
             Self::Template => "prompt template",
             Self::Skill => "skill",
@@ -125,6 +152,22 @@ impl fmt::Display for PartKind {
     }
 }
 
+/// Where it is, and all else about it.
+fn describe_server(Server { transport, only, except, .. }: &Server) -> (String, Value) {
+    let pairs =
+        |pairs: &[(String, Stencil)]| pairs.iter().map(|(name, it)| (name.clone(), it.to_string())).collect::<Value>();
+    let (summary, mut text) = match transport {
+        Transport::Stdio(it) => {
+            let arguments: String = it.arguments.iter().map(|argument| format!(" {argument}")).collect();
+            let cwd = it.cwd.as_ref().map(Stencil::to_string);
+            (format!("{}{arguments}", it.program), json!({ "env": pairs(&it.env), "cwd": cwd }))
+        }
+        Transport::Http { url, headers } => (url.to_string(), json!({ "headers": pairs(headers) })),
+    };
+    (text["tools"], text["except"]) = (json!(only), json!(except));
+    (summary, text)
+}
+
 fn selection(Match { tools, kinds, fail_closed }: &Match) -> String {
     let names: Vec<&str> = kinds.iter().map(|kind| kind.as_str()).chain(tools.iter().map(String::as_str)).collect();
     let calls = if names.is_empty() { String::new() } else { format!(" on {}", names.join(", ")) };
@@ -132,7 +175,7 @@ fn selection(Match { tools, kinds, fail_closed }: &Match) -> String {
 }
 
 /// One line for each value, with the whole path to it, so that a changed line says where it is.
-fn lines(value: &Value) -> String {
+pub fn lines(value: &Value) -> String {
     let (mut pending, mut text) = (vec![(String::new(), value)], String::new());
     while let Some((path, value)) = pending.pop() {
         match value {

@@ -59,7 +59,10 @@ fn meaning(grant: &Grant, terms: &BTreeSet<String>) -> String {
         Grant::Secret(name) => {
             let start = format!("secret:{name}@");
             let hosts: Vec<&str> = terms.iter().filter_map(|term| term.strip_prefix(&start)).collect();
-            format!("send your secret {name} to {}", hosts.join(", "))
+            match hosts.is_empty() {
+                true => format!("use your secret {name} in its programs"),
+                false => format!("send your secret {name} to {}", hosts.join(", ")),
+            }
         }
         Grant::Call(name) => format!("call the tool {name}, which has rights of its own"),
         Grant::Model => "send its own requests to your model".to_owned(),

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::command::CommandPattern;
 pub(crate) use self::path::PathPattern;
 pub(crate) use self::url::UrlPattern;
-use crate::{Action, Kind, Location, Match};
+use crate::{Action, Diagnostic, Kind, Location, Match};
 
 /// An opinion on a call. Of several, the greatest holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -50,6 +50,18 @@ enum Fit {
 }
 
 impl Rule {
+    pub(crate) fn denying(
+        matcher: Match,
+        command: Option<&str>,
+        path: Option<&str>,
+        reason: &str,
+        defined_at: Location,
+    ) -> Result<Self, Diagnostic> {
+        let commands = Vec::from_iter(command.map(|it| CommandPattern::new(it, Reading::Broad)).transpose()?);
+        let paths = Vec::from_iter(path.map(|it| PathPattern::new(it, Reading::Broad)).transpose()?);
+        Ok(Self { defined_at, ruling: Ruling::Deny(reason.to_owned()), matcher, commands, paths, urls: Vec::new() })
+    }
+
     /// `None` is no opinion.
     pub fn judge(&self, action: &Action) -> Option<Ruling> {
         if !self.matcher.matches(action) {

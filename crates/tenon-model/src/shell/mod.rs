@@ -15,7 +15,7 @@ const DEPTH: usize = 32;
 const EFFORT: usize = 64;
 
 /// A simple command's words, less their quotes, the assignments before them and any redirections.
-pub(crate) type Words = Vec<String>;
+pub type Words = Vec<String>;
 
 pub(crate) struct Commands {
     /// Each command, in each of its spellings: `sudo /bin/rm x` is also `/bin/rm x` and `rm x`.
@@ -26,10 +26,15 @@ pub(crate) struct Commands {
 }
 
 /// The words of a line that is one simple command and no more: no operator, expansion, redirection or assignment.
-pub(crate) fn lone_command(line: &str) -> Option<Words> {
+pub fn lone_command(line: &str) -> Option<Words> {
     let split = Split::of(line, 0);
     let [words] = <[Words; 1]>::try_from(split.commands).ok()?;
     split.is_plain.then_some(words)
+}
+
+/// The simple commands that a line spells out, those in its substitutions too.
+pub fn simple_commands(line: &str) -> Vec<Words> {
+    Split::of(line, 0).commands
 }
 
 impl Commands {

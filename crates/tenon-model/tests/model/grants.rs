@@ -145,3 +145,31 @@ proptest! {
         prop_assert_eq!(edited.allows(&needed), is_in_both);
     }
 }
+
+#[test]
+fn a_program_s_last_words_name_the_grant_that_it_lacked() {
+    let mut grants = Grants::proposed();
+    ["read:docs", "net:known.example.com"].into_iter().for_each(|term| grants.request(term.parse().unwrap()));
+    let cases = [
+        ("cat: src/a.rs: Permission denied", Some("`read:src/a.rs`")),
+        ("Error: EACCES: permission denied, open '/work/docs/a.md'", Some("`write:docs`")),
+        ("python3: can't open file '/work/x.py': [Errno 13] Permission denied", Some("`read:x.py`")),
+        ("sh: 1: cannot create out/log: Read-only file system", Some("`write:out`")),
+        ("fatal: Unable to create '/work/.git/index.lock': Read-only file system", Some("no grant writes .git")),
+        ("cat: '$(reboot)': Permission denied", Some("`read:...`")),
+        ("cat: /workshop/a: Permission denied", Some("outside the workspace")),
+        ("Error: getaddrinfo EAI_AGAIN api.example.com", Some("`net:api.example.com`")),
+        ("error 403 Forbidden - GET https://other.example.com/a", Some("`net:other.example.com`")),
+        ("error 403 Forbidden - GET https://known.example.com/a", None),
+        ("bash: line 1: jq: command not found", Some("`run:jq`")),
+        ("TypeError: x is not a function", None),
+    ];
+    for (said, expected) in cases {
+        let help = grants.mend(said, "/work");
+        assert_eq!(
+            help.as_deref().map(|help| expected.is_some_and(|it| help.contains(it))),
+            expected.map(|_| true),
+            "{help:?}"
+        );
+    }
+}

@@ -71,7 +71,7 @@ impl Home {
     /// Copies all that is in a package's folder. Trust is given to that copy, and so to exact bytes.
     pub fn freeze(&self, package: &Package) -> Result<Digest, Diagnostic> {
         // Where Tenon's home lies in the package, a copy of it would hand over every secret.
-        self.keep(&Contents::of_folder(&package.folder, &self.folders())?)
+        self.keep(&package.with_listing(Contents::of_folder(&package.folder, &self.folders())?)?)
     }
 
     /// Removes the old copies that are not `in_use`, and what killed processes left.
@@ -89,6 +89,13 @@ impl Home {
 
     fn copy_path(&self, digest: &Digest) -> PathBuf {
         self.copies().join(digest.hex())
+    }
+}
+
+impl Contents {
+    /// Writes the files into an empty folder.
+    pub fn write_folder(&self, root: &Path) -> io::Result<()> {
+        write_under(self, root)
     }
 }
 

@@ -63,6 +63,14 @@ impl Contents {
         self.files.keys().map(String::as_str)
     }
 
+    /// What is in one of its folders.
+    pub fn below(self, folder: &RelativePath) -> Self {
+        let start = if *folder == RelativePath::root() { String::new() } else { format!("{folder}/") };
+        let files =
+            self.files.into_iter().filter_map(|(path, file)| Some((path.strip_prefix(&start)?.to_owned(), file)));
+        Self { files: files.collect(), ..self }
+    }
+
     /// Counts a file against the limits. It comes before the file is read, so that a refusal is quick.
     pub fn make_room(&mut self, bytes: u64) -> Result<(), Diagnostic> {
         self.bytes = self.bytes.saturating_add(bytes);
@@ -191,6 +199,13 @@ impl FileKind {
 }
 
 impl Package {
+    fn with_listing(&self, contents: Contents) -> Result<Contents, Diagnostic> {
+        match &self.listing {
+            Some(listing) => listing.join(contents),
+            None => Ok(contents),
+        }
+    }
+
     /// The hash of all that is in its folder.
     pub fn digest(&self) -> Result<Digest, Diagnostic> {
         Contents::of_folder(&self.folder, &[]).map(|contents| contents.digest())

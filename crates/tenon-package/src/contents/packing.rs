@@ -46,12 +46,16 @@ impl Contents {
             }
         }
         npm::add_modules(&mut contents, package, imported)?;
-        contents.finish()
+        // Nothing tells which of them another agent's package needs.
+        if package.manifest.format.is_foreign() && root.join("node_modules").is_dir() {
+            contents.add_tree(&package.folder, "node_modules".into(), &[])?;
+        }
+        package.with_listing(contents.finish()?)
     }
 
     /// Refuses contents that lack a file without which the package cannot load.
     pub fn require<'a>(&self, needed: impl IntoIterator<Item = &'a Path>) -> Result<(), Diagnostic> {
-        let mut needed = needed.into_iter().chain([Path::new(MANIFEST_FILE)]).map(Path::to_string_lossy);
+        let mut needed = needed.into_iter().map(Path::to_string_lossy);
         needed.find(|path| self.follow(path).is_none()).map_or(Ok(()), |path| {
             Err(Diagnostic::error(Code::Import, format!("the package needs {path}, which is left out of it"))
                 .help("take it out of .gitignore and of the manifest's `exclude`"))

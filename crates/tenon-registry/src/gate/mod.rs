@@ -70,6 +70,7 @@ impl Gate {
             output_limit: RECORD_BYTES + ARCHIVE_BYTES,
             // It is Tenon itself, and confines the package's code and programs as any host does.
             confinement: None,
+            ..Program::default()
         };
         let deadline = Duration::from_secs(limits.seconds.into());
         let Ok(ended) = tokio::time::timeout(deadline, launcher.run(program)).await else {

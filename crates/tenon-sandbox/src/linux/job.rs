@@ -20,6 +20,9 @@ pub(super) struct Job {
     pub(super) user_home: Option<OsString>,
     #[serde(with = "one_path")]
     pub(super) scratch_root: PathBuf,
+    pub(super) kept_folder: Option<OsString>,
+    #[serde(with = "many_paths")]
+    pub(super) companions: Vec<PathBuf>,
     pub(super) bounds: Option<Bounds>,
 }
 
@@ -44,7 +47,11 @@ impl Job {
     pub(super) fn new(program: &Program) -> Result<Job, Error> {
         // The supervisor is in another folder, where a relative path would mean something else.
         let lists = program.confinement.iter().flat_map(|c| [&c.read, &c.write, &c.protected, &c.hidden, &c.private]);
-        let mut paths = lists.flatten().chain([&program.executable, &program.cwd, &program.scratch_root]);
+        let mut paths = lists.flatten().chain(&program.kept_folder).chain(&program.companions).chain([
+            &program.executable,
+            &program.cwd,
+            &program.scratch_root,
+        ]);
         if let Some(path) = paths.find(|path| !path.is_absolute()) {
             return Err(Error::Start(format!("cannot start a program with {path:?}: give an absolute path")));
         }
@@ -59,6 +66,8 @@ impl Job {
             search_path: program.search_path.iter().filter(|folder| folder.is_absolute()).cloned().collect(),
             user_home: program.user_home.clone().filter(|home| home.is_absolute()).map(Into::into),
             scratch_root: program.scratch_root.clone(),
+            kept_folder: program.kept_folder.clone().map(Into::into),
+            companions: program.companions.clone(),
             bounds: program.confinement.clone().map(Bounds::new),
         })
     }

@@ -18,7 +18,7 @@ use super::wire::{self, Report, Request};
 use super::worker::{Process, Worker, WorkerMain};
 use super::{process, run};
 use crate::error::{Context, Error};
-use crate::{Output, Program};
+use crate::{Conversation, Output, Program};
 
 /// Still the running binary after an upgrade has replaced its file.
 const RUNNING_BINARY: &str = "/proc/self/exe";
@@ -75,10 +75,16 @@ impl Launcher {
     /// Runs a program to its end, and then ends whatever it left running.
     ///
     /// Dropping the future ends the whole process tree. That, and the tidying up, go on in the background.
-    pub async fn run(&self, program: Program) -> Result<Output, Error> {
+    pub async fn run(&self, mut program: Program) -> Result<Output, Error> {
+        let (input, limit) = (std::mem::take(&mut program.stdin), program.output_limit);
+        run::finish(self.start(program).await?, &input, limit).await
+    }
+
+    /// Starts a program, and hands over its streams. Its `stdin` and `output_limit` do not apply.
+    pub async fn start(&self, program: Program) -> Result<Conversation, Error> {
         let job = Job::new(&program)?;
         let (supervisor, ..) = self.fork(Request::Supervisor).await?;
-        run::run(supervisor, job, program).await
+        run::start(supervisor, job, program.confinement.and_then(|confinement| confinement.network)).await
     }
 
     /// Gives the new process's socket, id and pidfd.

@@ -48,7 +48,8 @@ impl Plan {
         for path in read.iter().filter(|path| masked.clone().any(|mask| path.starts_with(mask))) {
             layers.add(path, Layer::ReadOnly);
         }
-        layers.add(scratch_home, Layer::Writable);
+        let own: Vec<PathBuf> = job.kept_folder.iter().map(PathBuf::from).chain([scratch_home.to_owned()]).collect();
+        own.iter().for_each(|path| layers.add(path, Layer::Writable));
 
         let cwd = resolve(&job.cwd);
         let home = job.user_home.as_deref().map(|home| resolve(Path::new(home)));
@@ -64,13 +65,13 @@ impl Plan {
             private: &private,
             doubtful: &doubtful,
         };
-        let mut toolchain = toolchain::discover(&job.executable, &surroundings);
+        let mut toolchain = toolchain::discover(job.companions.iter().chain([&job.executable]), &surroundings);
         toolchain.blank.retain(|path| !is_within(path, &granted));
 
         let visible = toolchain.read.iter().filter(|path| !is_within(path, &hidden));
         let mut rules = system::rules(visible.cloned(), &private);
         rules.extend(read.into_iter().map(|path| (path, Right::Read)));
-        rules.extend(write.iter().cloned().chain([scratch_home.to_owned()]).map(|path| (path, Right::Write)));
+        rules.extend(write.iter().cloned().chain(own).map(|path| (path, Right::Write)));
         Ok(Plan { rules, layers, toolchain, cwd, needs_mount, _placeholders: placeholders })
     }
 

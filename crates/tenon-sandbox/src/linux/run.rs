@@ -14,26 +14,39 @@ use super::job::Job;
 use super::wire::{self, Report};
 use crate::error::{Context, Error};
 use crate::proxy::{Proxy, Route};
-use crate::{Network, Output, Program};
+use crate::{Conversation, Network, Output};
 
 const CHUNK_BYTES: usize = 64 << 10;
 
-/// Closing `supervisor`, as dropping this future does, is what ends the program early.
-pub(super) async fn run(mut supervisor: UnixStream, job: Job, program: Program) -> Result<Output, Error> {
-    // The reading end of the input stays open here too, so that writing to it can never raise SIGPIPE in the host.
+/// Closing `supervisor`, as dropping the conversation's `exit` does, is what ends the program early.
+pub(super) async fn start(
+    mut supervisor: UnixStream,
+    job: Job,
+    network: Option<Network>,
+) -> Result<Conversation, Error> {
     let (their_stdin, stdin) = io::pipe().context("make a pipe")?;
     let stdin = Sender::from_owned_fd(stdin.into()).context("make a pipe")?;
-    let (mut stdout, their_stdout) = Capture::new(program.output_limit).context("make a pipe")?;
-    let (mut stderr, their_stderr) = Capture::new(program.output_limit).context("make a pipe")?;
+    let output = || io::pipe().and_then(|(ours, theirs)| Ok((Receiver::from_owned_fd(ours.into())?, theirs)));
+    let (stdout, their_stdout) = output().context("make a pipe")?;
+    let (stderr, their_stderr) = output().context("make a pipe")?;
     wire::send_async(&mut supervisor, &job, &[their_stdin.as_fd(), their_stdout.as_fd(), their_stderr.as_fd()])
         .await
-        .context(format_args!("hand {} to its supervisor", program.executable.display()))?;
-    drop((their_stdout, their_stderr));
+        .context(format_args!("hand {} to its supervisor", job.executable.display()))?;
+    let exit = Box::pin(async move {
+        // The reading end of the input stays open here too, so that writing to it raises no SIGPIPE in the host.
+        let _their_stdin = their_stdin;
+        watch(&mut supervisor, network).await
+    });
+    Ok(Conversation { stdin, stdout, stderr, exit })
+}
 
-    let network = program.confinement.and_then(|confinement| confinement.network);
+pub(super) async fn finish(conversation: Conversation, input: &[u8], limit: usize) -> Result<Output, Error> {
+    let Conversation { stdin, stdout, stderr, exit } = conversation;
+    let [mut stdout, mut stderr] =
+        [stdout, stderr].map(|pipe| Capture { pipe, kept: Vec::new(), limit, truncated: false });
     let code = tokio::select! {
-        code = watch(&mut supervisor, network) => code?,
-        never = feed(stdin, &program.stdin) => match never {},
+        code = exit => code?,
+        never = feed(stdin, input) => match never {},
         never = stdout.drain() => match never {},
         never = stderr.drain() => match never {},
     };
@@ -96,14 +109,6 @@ struct Capture {
 }
 
 impl Capture {
-    fn new(limit: usize) -> io::Result<(Capture, io::PipeWriter)> {
-        let (reader, writer) = io::pipe()?;
-        Ok((
-            Capture { pipe: Receiver::from_owned_fd(reader.into())?, kept: Vec::new(), limit, truncated: false },
-            writer,
-        ))
-    }
-
     async fn drain(&mut self) -> Infallible {
         let mut chunk = Vec::with_capacity(CHUNK_BYTES);
         while let Ok(1..) = self.pipe.read_buf(&mut chunk).await {

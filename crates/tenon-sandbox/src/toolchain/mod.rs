@@ -39,9 +39,11 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) doubtful: &'a [PathBuf],
 }
 
-pub(crate) fn discover(executable: &Path, surroundings: &Surroundings) -> Toolchain {
+pub(crate) fn discover<'a>(executables: impl Iterator<Item = &'a PathBuf>, surroundings: &Surroundings) -> Toolchain {
     let mut search = Search { surroundings, toolchain: Toolchain::default(), pending: Vec::new() };
-    search.pending.push(Lead { path: executable.to_owned(), believed: !surroundings.is_diverted(executable) });
+    search
+        .pending
+        .extend(executables.map(|path| Lead { path: path.clone(), believed: !surroundings.is_diverted(path) }));
     let mut seen = BTreeSet::new();
     while let Some(lead) = search.pending.pop().filter(|_| seen.len() < MAX_FILES) {
         if let Some(file) = search.accept(&lead).filter(|file| seen.insert(file.clone())) {

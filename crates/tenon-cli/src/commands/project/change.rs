@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 use tenon_model::project::{Request, Scope, check_prefix};
 use tenon_model::review::Difference;
 use tenon_model::{Code, Denial, Diagnostic, ExtensionId, Grant, Problems};
+use tenon_package::Listing;
 use tenon_project::{Plan, Renewal, Step, Syncing, Typed};
 
 use super::{Desk, ids};
@@ -34,9 +35,18 @@ impl Desk<'_> {
         add.deny.iter().try_for_each(|text| text.parse::<Denial>().map(drop)).map_err(usage)?;
         add.grant.iter().try_for_each(|text| text.parse::<Grant>().map(drop)).map_err(usage)?;
         let prefix = add.prefix.as_deref().map(check_prefix).transpose().map_err(usage)?;
+        let format = add.format.as_deref().map(str::parse).transpose().map_err(usage)?;
         let planning = async {
-            let typed =
-                Typed { text: &add.source, copy: add.copy, rev: add.rev.as_deref(), subdir: add.subdir.as_deref() };
+            let pick = |listings: &[Listing]| self.bar.around(|| approval::pick(listings));
+            let typed = Typed {
+                text: &add.source,
+                copy: add.copy,
+                rev: add.rev.as_deref(),
+                subdir: add.subdir.as_deref(),
+                format,
+                plugin: add.plugin.as_deref(),
+                picker: (!yes).then_some(&pick),
+            };
             let fetched = self.manager.fetch_typed(typed).await?;
             let schema = fetched.extension.contract().config.clone().unwrap_or_default();
             let config = input::from_words(add.config.iter().map(String::as_str), &schema)?;
@@ -123,7 +133,8 @@ impl Desk<'_> {
 
     /// Every change to a project ends here.
     async fn commit(&self, mut plan: Plan) -> Result<Reply, Problems> {
-        let (mut problems, has_notes) = (std::mem::take(&mut plan.warnings), !plan.notes.is_empty());
+        let (mut problems, has_notes) =
+            (std::mem::take(&mut plan.warnings), !plan.notes.is_empty() || !plan.servers.is_empty());
         let steps = plan.commit()?;
         let changed: Vec<ExtensionId> = steps.iter().map(|step| step.id.clone()).collect();
         problems.extend(crate::connections::refresh(self.surroundings, &changed).await);

@@ -47,7 +47,7 @@ impl Desk<'_> {
             let (offer, grants) = (extension.offer(), extension.requested());
             let text = screen::extension(extension.id(), &offer.outline(), &grants.terms(), Length::Whole);
             let about = json!({ "id": extension.id(), "version": offer.manifest.version, "description": offer.manifest.description });
-            return Ok(Reply { text, ..Reply::default() }
+            return Ok(Reply { text, problems: Problems(extension.package().notices.clone()), ..Reply::default() }
                 .field("extension", about)
                 .field("contract", offer.describe(&grants)));
         };
@@ -58,7 +58,8 @@ impl Desk<'_> {
         let text =
             screen::extension(&listed.request.id, &listed.outline, &listed.terms, Length::Whole) + &lines.join("\n");
         let contract = listed.extension.as_ref().map(|it| it.offer().describe(&it.requested()));
-        let problems = Problems(listed.problems.0.iter().cloned().map(Diagnostic::into_warning).collect());
+        let mut problems = Problems(listed.problems.0.iter().cloned().map(Diagnostic::into_warning).collect());
+        problems.extend(listed.extension.iter().flat_map(|it| it.package().notices.iter().cloned()));
         Ok(Reply { problems, ..Reply::line(text) }.field("extension", describe(listed)).field("contract", contract))
     }
 
@@ -132,7 +133,7 @@ fn describe(listed: &Listed) -> Value {
     let mut grants = Grants::among(terms);
     grants.sort();
     let names = |kind, grant: &str| -> Vec<String> {
-        let is_bare = matches!(kind, PartKind::Provider | PartKind::View | PartKind::Shortcut);
+        let is_bare = matches!(kind, PartKind::Provider | PartKind::Server | PartKind::View | PartKind::Shortcut);
         let prefix = if is_bare { "" } else { request.prefix.as_str() };
         outline.names(kind).filter(|_| terms.contains(grant)).map(|name| format!("{prefix}{name}")).collect()
     };
@@ -152,12 +153,14 @@ fn describe(listed: &Listed) -> Value {
         "description": outline.description,
         "hash": listed.entry.as_ref().map(|entry| &entry.copy),
         "grants": grants.iter().map(Grant::to_string).collect::<BTreeSet<_>>(),
-        "tools": names(PartKind::Tool, "tools"),
+        "format": outline.format.unwrap_or_default(),
+        "tools": ([names(PartKind::Tool, "tools"), listed.served.clone()].concat()),
         "commands": ([names(PartKind::Command, "commands"), names(PartKind::Template, "prompt")].concat()),
         "agents": names(PartKind::Specialist, "prompt"),
         "skills": names(PartKind::Skill, "prompt"),
         "hooks": hooks.collect::<Value>(),
-        "servers": [],
+        "events": outline.events,
+        "servers": names(PartKind::Server, "tools"),
         "views": names(PartKind::View, "ui"),
         "shortcuts": names(PartKind::Shortcut, "ui"),
         "flags": names(PartKind::Flag, "ui"),

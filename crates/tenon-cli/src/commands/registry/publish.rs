@@ -22,6 +22,12 @@ pub(super) async fn publish(publish: &Publish, surroundings: Surroundings) -> Re
         bar.show("checking", 0, 3);
         let Checked { extension, mut problems } = tenon_author::check(&runtime, &settings, dir).await;
         let extension = extension.filter(|_| !problems.has_errors()).ok_or_else(|| problems.clone())?;
+        let format = extension.package().manifest.format;
+        if format.is_foreign() {
+            let message = format!("this is {}, and a registry takes only Tenon's own format", format.title());
+            let problem = Diagnostic::error(Code::Format, message);
+            return Err(problem.help("give it an extension.toml; as it is, others can add it from git").into());
+        }
         // The gate says all the rest again.
         problems.0.retain(|problem| problem.code == Code::Types);
         bar.show("packing", 1, 3);

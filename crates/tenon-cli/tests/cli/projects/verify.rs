@@ -9,7 +9,8 @@ use crate::support::{World, assert_contains, repository};
 fn it_passes_on_every_example() {
     let world = World::new();
     let examples = repository().join("examples").read_dir().unwrap().map(|entry| entry.unwrap().path());
-    let examples: Vec<_> = examples.filter(|path| path.is_dir()).collect();
+    // The one that needs Node has a test of its own.
+    let examples: Vec<_> = examples.filter(|path| path.is_dir() && !path.ends_with("mcp-bridge")).collect();
     assert!(examples.len() >= 6);
     for example in examples {
         assert_contains(world.tenon(["verify"]).arg(example).ok(), "12 of 12 proofs hold");

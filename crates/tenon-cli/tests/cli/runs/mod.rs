@@ -78,7 +78,7 @@ impl Events {
 }
 
 /// `tenon run`, with a script for its model.
-fn scripted(world: &World, prompt: &str, steps: Value) -> Tenon {
+pub(crate) fn scripted(world: &World, prompt: &str, steps: Value) -> Tenon {
     static SCRIPTS: AtomicUsize = AtomicUsize::new(0);
     let path = format!("../script-{}.json", SCRIPTS.fetch_add(1, Ordering::Relaxed));
     world.write(&path, steps.to_string());

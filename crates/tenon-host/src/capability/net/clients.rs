@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::error::Error;
 
 use parking_lot::Mutex;
-use reqwest::Client;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+use reqwest::{Client, ClientBuilder};
 use tenon_model::limits::{self, PAYLOAD_BYTES};
 use tenon_model::{Code, Diagnostic, Endpoint};
 
@@ -24,8 +24,7 @@ struct Resolver {
 impl Clients {
     pub(super) async fn send(&self, request: Outgoing, to: &Endpoint, reach: Reach) -> Result<Received, Diagnostic> {
         let failed = |error: reqwest::Error| explain(&error, to);
-        let client =
-            self.client(Resolver { reach, port: to.port() }, request.url.scheme() == "https").map_err(failed)?;
+        let client = self.client(reach, to.port(), request.url.scheme() == "https").map_err(failed)?;
         let mut builder = client.request(request.method, request.url);
         for (name, value) in request.headers {
             builder = builder.header(name, value);
@@ -49,19 +48,23 @@ impl Clients {
         Ok(Received { status: response.status().as_u16(), headers, body })
     }
 
-    fn client(&self, resolver: Resolver, is_tls: bool) -> reqwest::Result<Client> {
-        let (key, mut clients) = ((resolver.port, is_tls), self.0.lock());
+    fn client(&self, reach: Reach, port: u16, is_tls: bool) -> reqwest::Result<Client> {
+        let (key, mut clients) = ((port, is_tls), self.0.lock());
         if let Some(client) = clients.get(&key) {
             return Ok(client.clone());
         }
-        let builder = Client::builder()
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .dns_resolver(resolver)
-            .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")));
-        let client = if is_tls { builder } else { builder.tls_certs_only([]) }.build()?;
+        let client = builder(reach, port, is_tls).build()?;
         Ok(clients.entry(key).or_insert(client).clone())
     }
+}
+
+pub(super) fn builder(reach: Reach, port: u16, is_tls: bool) -> ClientBuilder {
+    let builder = Client::builder()
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none())
+        .dns_resolver(Resolver { reach, port })
+        .user_agent(concat!("tenon/", env!("CARGO_PKG_VERSION")));
+    if is_tls { builder } else { builder.tls_certs_only([]) }
 }
 
 impl Resolve for Resolver {
@@ -72,7 +75,7 @@ impl Resolve for Resolver {
 }
 
 /// The innermost cause says the most. It is one of Tenon's own if the resolver refused.
-fn explain(error: &(dyn Error + 'static), to: &Endpoint) -> Diagnostic {
+pub(super) fn explain(error: &(dyn Error + 'static), to: &Endpoint) -> Diagnostic {
     let cause = std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error);
     cause.downcast_ref().cloned().unwrap_or_else(|| {
         Diagnostic::error(Code::Network, format!("the request to {to} failed: {cause}"))

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod clients;
+mod remote;
 
 use reqwest::{Method, StatusCode};
 use tenon_model::limits::REDIRECTS;
@@ -12,6 +13,7 @@ use url::Url;
 
 pub(super) use self::addresses::Reach;
 pub(crate) use self::clients::Clients;
+pub(crate) use self::remote::Remote;
 use crate::call::Scope;
 use crate::worker::Answer;
 

@@ -1,6 +1,7 @@
 //! `run`: starts a program that the operating system holds to the extension's grants.
 
 mod confinement;
+mod invocation;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -93,14 +94,11 @@ impl Scope<'_> {
             let (stdout, stderr) = (canned.stdout.clone().into_bytes(), canned.stderr.clone().into_bytes());
             return Ok(Output { code: canned.code, stdout, stderr, truncated: false });
         }
-        self.member.extension.check_files(&self.roster.runtime.home)?;
-        let mut program = self.prepare(name.clone(), launch).await?;
-        if grants.allows(&Grant::Unconfined) {
-            program.confinement = None;
-            // Python would write its cache into the package, whose bytes would then no longer be the trusted ones.
-            program.env.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned()));
-        }
-        let mut output = self.roster.runtime.launcher.run(program).await.map_err(|error| explain(&name, error))?;
+        self.finish_program(&name, self.prepare(name.clone(), launch).await?).await
+    }
+
+    async fn finish_program(&self, name: &str, program: Program) -> Result<Output, Diagnostic> {
+        let mut output = self.roster.runtime.launcher.run(program).await.map_err(|error| explain(name, error))?;
         let redactor = self.roster.vault.redactor();
         for stream in [&mut output.stdout, &mut output.stderr] {
             if stream.len() >= PROGRAM_OUTPUT_BYTES { redactor.cut_bytes(stream) } else { redactor.bytes(stream) }
@@ -110,7 +108,16 @@ impl Scope<'_> {
 
     async fn prepare(&self, name: String, launch: Launch) -> Result<Program, Diagnostic> {
         let (settings, home) = (&self.roster.settings, &self.roster.runtime.home);
-        let mut env = self.program_environment();
+        self.member.extension.check_files(home)?;
+        let (grants, mut env) = (&self.member.grants, self.program_environment());
+        let is_confined = !grants.allows(&Grant::Unconfined);
+        if !is_confined {
+            // Python would write its cache into the package, whose bytes would then no longer be the trusted ones.
+            env.push(("PYTHONDONTWRITEBYTECODE".to_owned(), "1".to_owned()));
+        }
+        // Another agent's commands are shell lines, which start the other programs that are proposed for them.
+        let companions = grants.held().filter(|grant| grants.are_proposed() && matches!(grant, Grant::Run(_)));
+        let companions = companions.filter_map(|grant| find_program(&grant.scope()?, &settings.search_path()));
         if launch.is_setup {
             env.extend(SETUP_IDENTITY.map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
@@ -120,6 +127,7 @@ impl Scope<'_> {
             search_path: settings.search_path(),
             user_home: settings.user_home.clone(),
             scratch_root: home.scratch(),
+            companions: companions.collect(),
             stdin: launch.stdin,
             output_limit: PROGRAM_OUTPUT_BYTES,
             ..Program::default()
@@ -143,7 +151,7 @@ impl Scope<'_> {
                 })?
             };
             let cwd = rights.to_start_in(launch.cwd.as_deref().unwrap_or("."))?;
-            Ok(Program { executable, cwd, confinement: Some(confinement), ..program })
+            Ok(Program { executable, cwd, confinement: is_confined.then_some(confinement), ..program })
         })
         .await
     }

@@ -1,0 +1,83 @@
+//! A catalogue lists its plugins, and one of them is pinned.
+
+use serde_json::json;
+
+use super::skill;
+use crate::support::{World, assert_contains};
+
+/// A git repository with a catalogue, and one that it points to. Gives the URL of the first.
+fn shop(world: &World) -> String {
+    let url = |name: &str| format!("file://{}/{name}", world.root.display());
+    let plugins = json!([
+        { "name": "pens", "source": "./plugins/pens", "description": "Writes.", "version": "1.2.0" },
+        { "name": "inks", "source": "./", "strict": false, "skills": ["./skills/blue"] },
+        { "name": "paper", "source": { "source": "git-subdir", "url": url("mill"), "path": "out" } },
+        { "name": "away", "source": "../mill/out" },
+    ]);
+    world.package(
+        "shop",
+        json!({
+            ".claude-plugin/marketplace.json": { "name": "shop", "owner": { "name": "Acme" }, "plugins": plugins },
+            "plugins/pens/commands/write.md": "Write.",
+            "skills/blue/SKILL.md": skill("blue"),
+            "skills/red/SKILL.md": skill("red"),
+        }),
+    );
+    world.package("mill", json!({ "out/skills/fold/SKILL.md": skill("fold") }));
+    for name in ["../shop", "../mill"] {
+        world.git(["init", name]);
+        commit(world, name);
+    }
+    url("shop")
+}
+
+fn commit(world: &World, folder: &str) {
+    world.git(["-C", folder, "add", "."]);
+    world.git(["-C", folder, "commit", "-m", "More"]);
+}
+
+#[test]
+fn without_a_choice_it_lists_them_and_at_a_terminal_it_asks() {
+    let world = World::new();
+    shop(&world);
+    insta::assert_snapshot!(world.add("../shop").run());
+    assert_contains(world.add("../shop").args(["--plugin", "pen"]).fails("catalogue"), "did you mean pens?");
+    assert_contains(world.add("../shop").args(["--plugin", "away"]).fails("format"), "leads out of the package");
+    world.add("../mill/out").args(["--plugin", "pens"]).fails("catalogue");
+    let mut asking = world.tenon(["add", "../shop"]).at_terminal();
+    asking.expect("Which one? ");
+    asking.send("2\n");
+    asking.expect("[y/N] ");
+    asking.send("y\n");
+    asking.finish().ok();
+    assert_eq!(world.has(["id", "skills"]), json!(["acme.inks", ["blue"]]));
+}
+
+#[test]
+fn a_plugin_is_the_same_from_a_folder_an_archive_and_git_and_only_its_own_change_is_an_update() {
+    let world = World::new();
+    let url = shop(&world);
+    world.git(["-C", "../shop", "archive", "--prefix=shop/", "-o", "../shop.tar.gz", "HEAD"]);
+    let hashes = ["../shop", "../shop.tar.gz", &url].map(|source| {
+        world.add(source).args(["--plugin", "pens", "--copy"]).ok();
+        assert_eq!(world.has(["id", "version", "commands", "skills"]), json!(["acme.pens", "1.2.0", ["write"], []]));
+        world.has(["hash"])
+    });
+    assert!(hashes[0][0].is_string() && hashes.iter().all(|hash| *hash == hashes[0]), "{hashes:?}");
+    world.elsewhere(["sync", "--yes", "--locked"]).ok();
+    world.write("../shop/skills/red/SKILL.md", skill("crimson"));
+    commit(&world, "../shop");
+    world.tenon(["update"]).ok();
+    world.write("../shop/plugins/pens/commands/write.md", "Write more.");
+    commit(&world, "../shop");
+    assert_contains(world.tenon(["update"]).fails("not-approved"), "~ prompt template write\n          - | Write.");
+}
+
+#[test]
+fn an_entry_in_another_repository_is_pinned_there() {
+    let world = World::new();
+    world.add(&shop(&world)).args(["--plugin", "paper"]).ok();
+    assert_eq!(world.has(["id", "skills"]), json!(["local.paper", ["fold"]]));
+    assert_contains(world.read("tenon.lock"), "/mill\"\nsubdir = \"out\"\ncommit = ");
+    world.elsewhere(["sync", "--yes", "--locked"]).ok();
+}
