@@ -15,10 +15,11 @@ use tokio_util::sync::CancellationToken;
 use crate::run::{self, Shared};
 use crate::{Event, Model, recovery};
 
-/// Cheap to clone. Different sessions can run side by side.
+/// Runs prompts in durable sessions. It is cheap to clone, and different sessions can run side by side.
 #[derive(Clone)]
 pub struct Agent(pub(crate) Arc<Inner>);
 
+/// How an agent works. Start from the default, and set fields.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Options {
@@ -28,6 +29,7 @@ pub struct Options {
     pub limits: RunLimits,
     /// How much the model takes, where its provider's guess is wrong.
     pub context_tokens: Option<u64>,
+    /// Gets what happens in each run, as it happens.
     pub on_event: Arc<dyn Fn(&Event<'_>) + Send + Sync>,
     /// Who is asked in this agent's runs, in place of the host's own approver.
     pub approver: Option<Arc<dyn Approver>>,
@@ -37,6 +39,7 @@ pub struct Options {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Settled {
+    /// Which run it was, and how it ended.
     #[serde(flatten)]
     pub run: SettledRun,
     /// The answer, or why there is none.
@@ -67,7 +70,7 @@ impl Default for Options {
 }
 
 impl Agent {
-    /// With a [`LiveHost`], each step and each call has the extensions as they then are.
+    /// `host` is a [`Host`]. Making an agent starts nothing.
     pub fn new(host: impl Into<LiveHost>, model: Model, options: Options) -> Self {
         Self(Arc::new(Inner { hosts: host.into(), model, options, started: Arc::default() }))
     }

@@ -15,13 +15,20 @@ pub enum Event<'a> {
     /// A run starts that was queued, as by an extension.
     #[serde(skip)]
     Queued {
+        /// Its prompt.
         prompt: &'a str,
     },
+    /// The model is asked.
     ModelRequest {
+        /// Counted from 1 in each run.
         step: u64,
+        /// `PROVIDER/MODEL`.
         model: &'a str,
+        /// The system prompt.
         system: &'a str,
+        /// The names of the tools that are offered.
         tools: Vec<&'a str>,
+        /// The specialist at work, if one is.
         #[serde(skip_serializing_if = "Option::is_none")]
         specialist: Option<&'a str>,
     },
@@ -33,34 +40,52 @@ pub enum Event<'a> {
     Retrying(&'a Diagnostic),
     /// A whole reply, as hooks have left it.
     Message {
+        /// Always `assistant`.
         role: &'static str,
+        /// Its whole text.
         text: &'a str,
+        /// The calls that it asks for.
         tool_calls: &'a [ToolCall],
+        /// The specialist at work, if one is.
         #[serde(skip_serializing_if = "Option::is_none")]
         specialist: Option<&'a str>,
     },
+    /// A call is about to be judged, and then made.
     ToolCall {
+        /// The call's id.
         id: &'a str,
+        /// The tool's name.
         name: &'a str,
+        /// As the model gave it.
         input: &'a Value,
+        /// The specialist at work, if one is.
         #[serde(skip_serializing_if = "Option::is_none")]
         specialist: Option<&'a str>,
     },
     /// How far the call under way has come.
     #[serde(skip)]
     Progress(&'a Progress),
+    /// A call has ended.
     ToolResult {
+        /// The call's id.
         id: &'a str,
+        /// The tool's name.
         name: &'a str,
+        /// Its whole text.
         text: &'a str,
+        /// The call failed, or was refused.
         is_error: bool,
+        /// The specialist at work, if one is.
         #[serde(skip_serializing_if = "Option::is_none")]
         specialist: Option<&'a str>,
     },
     /// A summary has taken the place of this many messages.
     Compaction {
+        /// How many.
         messages: usize,
+        /// The summary.
         summary: &'a str,
     },
+    /// A run has ended, and that is stored.
     Settled(&'a Settled),
 }

@@ -3,6 +3,8 @@
 //! Give a host's settings the [built-in tools](add_built_in_tools), make the host, and hand it to an [`Agent`] with a
 //! [`Model`].
 
+#![warn(missing_docs)]
+
 mod agent;
 mod event;
 mod guidance;

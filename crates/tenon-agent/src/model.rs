@@ -9,6 +9,7 @@ use tenon_model::{Code, Diagnostic, Reply};
 
 use crate::provider::{self, Provider, Request, Streamed};
 
+/// What an agent asks.
 #[derive(Clone)]
 pub struct Model(Source);
 
@@ -23,6 +24,7 @@ enum Source {
 const USUAL_CONTEXT_TOKENS: u64 = 128_000;
 
 impl Model {
+    /// A model of your own, or a scripted one.
     pub fn new(provider: Arc<dyn Provider>) -> Self {
         Self(Source::Provider(provider))
     }

@@ -53,6 +53,7 @@ fn natives(runtime: &Runtime, settings: &Settings) -> Vec<Arc<dyn NativeTool>> {
     definitions().map(|tool| Arc::new(Native { tool, built_in: built_in.clone() }) as Arc<dyn NativeTool>).collect()
 }
 
+#[doc(hidden)]
 pub fn built_in_names() -> Vec<String> {
     definitions().map(|tool| tool.name).collect()
 }

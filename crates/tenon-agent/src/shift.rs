@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::refuse_hidden_tools;
 use crate::{Agent, Settled, recovery, run};
 
+#[doc(hidden)]
 pub struct Shift(Tenure);
 
 impl Shift {

@@ -17,11 +17,15 @@ use crate::schema::Schema;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Approved {
+    /// The extension itself.
     pub extension: Extension,
+    #[doc(hidden)]
     pub grants: Grants,
+    /// Its configuration, which its own schema checks. Null for none.
     pub config: Value,
     /// Goes before the names of its tools, commands, skills, specialists and flags.
     pub prefix: String,
+    #[doc(hidden)]
     pub scope: Scope,
     /// A guard that another extension hides. It still judges, and may share its id.
     pub(crate) only_judges: bool,

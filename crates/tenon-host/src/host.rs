@@ -14,7 +14,7 @@ use crate::state::Spaces;
 use crate::tenancy::Tenancy;
 use crate::{Approved, Approver, Limits, NativeTool, Runtime};
 
-/// Cheap to clone. Its workers end when the last clone is dropped.
+/// A roster of approved extensions in one workspace. It is cheap to clone, and its workers end when the last clone is dropped.
 #[derive(Clone)]
 pub struct Host(pub(crate) Arc<Roster>);
 
@@ -25,8 +25,10 @@ pub type Log = Arc<dyn Fn(&ExtensionId, &str) + Send + Sync>;
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Settings {
+    /// The folder that file grants are relative to, and that state goes by.
     pub workspace: PathBuf,
     /// The folder that state and the log go by, where that is not the workspace: a git worktree's main checkout.
+    #[doc(hidden)]
     pub identity: Option<PathBuf>,
     /// Whether what extensions do is written down in Tenon's home, for `tenon log`.
     pub keeps_log: bool,
@@ -36,11 +38,13 @@ pub struct Settings {
     pub user_home: Option<PathBuf>,
     /// Values for extensions' flags, by the names that users know them by.
     pub flags: BTreeMap<String, FlagValue>,
+    /// Takes what extensions write to their console.
     pub log: Log,
     /// Takes each failure that has no caller to go to.
     pub report: Arc<dyn Fn(&Diagnostic) + Send + Sync>,
     /// With none, whatever needs a person is denied.
     pub approver: Option<Arc<dyn Approver>>,
+    /// Your own tools.
     pub native_tools: Vec<Arc<dyn NativeTool>>,
     #[doc(hidden)]
     pub stand_ins: Option<Arc<StandIns>>,
@@ -79,6 +83,7 @@ pub(crate) struct Roster {
 }
 
 impl Settings {
+    /// With no environment, no approver and no tool, and with nothing logged or reported.
     pub fn new(workspace: PathBuf) -> Self {
         Self {
             workspace,
@@ -97,6 +102,7 @@ impl Settings {
     }
 
     /// The folders of `PATH`.
+    #[doc(hidden)]
     pub fn search_path(&self) -> Vec<PathBuf> {
         self.environment.get("PATH").iter().flat_map(std::env::split_paths).collect()
     }
@@ -152,6 +158,7 @@ impl Host {
         Ok(host)
     }
 
+    /// The limits that its calls are held to.
     pub fn limits(&self) -> &Limits {
         &self.0.runtime.limits
     }
@@ -178,6 +185,7 @@ impl Host {
     }
 
     /// Passes on a failure that the work at hand survives.
+    #[doc(hidden)]
     pub fn report(&self, problem: Diagnostic) {
         (self.0.settings.report)(&self.0.tidy(problem).into_warning());
     }

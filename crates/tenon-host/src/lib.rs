@@ -4,6 +4,8 @@
 //! and takes every call to them. Call [`serve_if_worker`] first in `main`: workers are the running binary, started
 //! again.
 
+#![warn(missing_docs)]
+
 mod approved;
 mod call;
 mod capability;
@@ -31,14 +33,17 @@ pub use futures_util::future::BoxFuture;
 pub use host::{Host, Log, Settings};
 #[doc(hidden)]
 pub use installed::{Installed, Lineup, Seat, Standing};
+#[doc(hidden)]
 pub use live::LiveHost;
 #[doc(hidden)]
 pub use names::unknown_tool;
+#[doc(hidden)]
 pub use offers::ConditionWatcher;
 pub use runtime::{Runtime, Workers, serve_if_worker};
 pub use seams::{Agent, Approver, NativeTool, Question};
 pub use state::{AttentionItem, ProjectionWatcher, Reconciled};
 pub use tenon_model::limits::Limits;
+#[doc(hidden)]
 pub use tenon_model::project::Scope;
 pub use tenon_model::{Diagnostic, Problems};
 pub use tenon_package::Home;

@@ -15,16 +15,19 @@ pub struct ConditionWatcher(Vec<Changes>);
 
 impl Host {
     /// The extensions that run, in roster order. A guard that only judges is not among them.
+    #[doc(hidden)]
     pub fn extensions(&self) -> impl Iterator<Item = &Approved> {
         self.0.members.iter().map(|member| &member.approved).filter(|approved| !approved.only_judges)
     }
 
     /// The extensions that are installed and cannot run, each with the reason.
+    #[doc(hidden)]
     pub fn absent_extensions(&self) -> impl Iterator<Item = (&ExtensionId, &Diagnostic)> {
         self.0.absent.iter().map(|absent| (&absent.id, &absent.problem))
     }
 
     /// The commands that can be run, in roster order, each with the name that a user calls it by.
+    #[doc(hidden)]
     pub fn commands(&self) -> impl Iterator<Item = (&Extension, &Command, String)> {
         self.holding(Grant::Commands).flat_map(|Member { extension, approved, .. }| {
             extension.contract().commands.iter().map(move |it| (extension, it, approved.name(&it.name)))
@@ -32,6 +35,7 @@ impl Host {
     }
 
     /// The tool that a command is offered as, unless that is withheld.
+    #[doc(hidden)]
     pub fn tool_of_command(&self, extension: &ExtensionId, command: &str) -> Option<&Tool> {
         let member = self.member(extension.as_str()).ok()?;
         let name = member.extension.contract().command(command)?.tool.as_ref()?;
@@ -40,22 +44,26 @@ impl Host {
     }
 
     /// The extensions whose projection can be read, in roster order.
+    #[doc(hidden)]
     pub fn with_projections(&self) -> impl Iterator<Item = &Extension> {
         self.holding(Grant::Projection).filter(|member| member.projection.is_some()).map(|member| &member.extension)
     }
 
     /// The extension that has the tool with this name or alias.
+    #[doc(hidden)]
     pub fn owner_of(&self, tool: &str) -> Option<&ExtensionId> {
         self.find_tool(tool).ok()?.owner.id()
     }
 
     /// Whether the tool's grants could let it past this machine's files: by itself, or through another tool.
+    #[doc(hidden)]
     pub fn can_reach_out(&self, tool: &str) -> bool {
         let Ok(Found { owner: Owner::Member(member), .. }) = self.find_tool(tool) else { return true };
         member.grants.held().any(|grant| matches!(grant, Grant::Net(_) | Grant::Call(_) | Grant::Unconfined))
     }
 
     /// Refuses a tool whose `when` says no, or fails.
+    #[doc(hidden)]
     pub async fn require_offered(&self, name: &str, caller: &Caller) -> Result<(), Diagnostic> {
         let Found { tool, owner: Owner::Member(member), .. } = self.find_tool(name)? else { return Ok(()) };
         if !member.extension.contract().conditional_tools.contains(&tool.name) {
@@ -71,6 +79,7 @@ impl Host {
     }
 
     /// Make it before the tools are listed, and no commit falls between.
+    #[doc(hidden)]
     pub fn watch_conditions(&self) -> ConditionWatcher {
         let members = self.0.members.iter().filter(|it| !it.extension.contract().conditional_tools.is_empty());
         // Where the state cannot be opened, `when` fails too, and that is reported.
@@ -78,6 +87,7 @@ impl Host {
     }
 
     /// The same for views and attention: it follows every state.
+    #[doc(hidden)]
     pub fn watch_states(&self) -> ConditionWatcher {
         let members = self.0.members.iter().filter(|member| member.has_state);
         ConditionWatcher(members.filter_map(|member| Some(self.0.state(member).ok()?.changes())).collect())

@@ -16,6 +16,7 @@ pub fn serve_if_worker() {
 /// Where worker processes come from.
 pub struct Workers(Launcher);
 
+/// What hosts can share: the way to start workers, a home, and the limits. It is cheap to clone.
 #[derive(Clone)]
 pub struct Runtime {
     pub(crate) launcher: Arc<Launcher>,
@@ -39,11 +40,13 @@ impl Workers {
 }
 
 impl Runtime {
+    /// It starts nothing.
     pub fn new(workers: Workers, home: Home, limits: Limits) -> Self {
         Self { launcher: Arc::new(workers.0), compiler: Arc::default(), home, limits, mends_tool_names: false }
     }
 
     /// The same, under other limits.
+    #[doc(hidden)]
     pub fn with_limits(&self, limits: Limits) -> Self {
         Self { limits, ..self.clone() }
     }
@@ -54,10 +57,12 @@ impl Runtime {
         Self { mends_tool_names: true, ..self.clone() }
     }
 
+    #[doc(hidden)]
     pub fn limits(&self) -> &Limits {
         &self.limits
     }
 
+    #[doc(hidden)]
     pub fn home(&self) -> &Home {
         &self.home
     }

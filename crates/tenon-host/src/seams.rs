@@ -25,6 +25,7 @@ pub trait Approver: Send + Sync {
     fn notify(&self, from: &ExtensionId, text: &str, tone: Option<Tone>);
 }
 
+/// A call that waits for a person's yes.
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Question<'a> {
@@ -72,6 +73,7 @@ pub trait Agent: Send + Sync {
 
 /// A tool that runs in the host's own process, with its rights. Its calls take the same path as all others.
 pub trait NativeTool: Send + Sync {
+    /// Its name, description and schema. Leave `effect` as it is unless the tool changes nothing.
     fn tool(&self) -> &Tool;
 
     /// The input is valid, and has its defaults. The future is dropped if the call is cancelled.

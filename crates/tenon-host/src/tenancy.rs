@@ -14,6 +14,7 @@ use crate::member::Member;
 use crate::{Host, Runtime, Settings};
 
 #[derive(Clone)]
+#[doc(hidden)]
 pub struct Tenancy {
     /// Holds the sessions, and the states of installed extensions. State of scope "user" is the tenant's too.
     pub(crate) space: Space,

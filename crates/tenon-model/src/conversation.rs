@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::{Code, Diagnostic, Image};
 
+/// One turn of a conversation.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Message {
     #[serde(flatten)]
@@ -16,6 +17,7 @@ pub struct Message {
     pub images: Vec<Image>,
 }
 
+/// Whose a message is.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Role {
@@ -34,6 +36,7 @@ pub enum Role {
     },
 }
 
+/// A call that a model asks for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolCall {
     /// Empty until the run gives it one, if the provider did not.
@@ -60,6 +63,7 @@ pub struct Reply {
     pub opaque: Option<Value>,
 }
 
+/// The tokens of a request.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Usage {

@@ -10,12 +10,17 @@ use crate::Code;
 /// One problem. Its text may come from an extension, so escape it for wherever it is shown.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnostic {
+    /// Stable, for a program to go by.
     pub code: Code,
+    /// Only an error is a failure.
     pub severity: Severity,
+    /// The cause.
     pub message: String,
+    /// The next step.
     pub help: Option<String>,
     /// Relative to the package, for a file of one.
     pub file: Option<String>,
+    /// Counted from 1.
     pub line: Option<u32>,
     /// Lines that follow the message as they are: a stack trace, or a program's stderr.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -25,6 +30,7 @@ pub struct Diagnostic {
     pub is_refusal: bool,
 }
 
+/// How much a problem weighs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {

@@ -64,12 +64,17 @@ pub const GUEST_HOOK_DEADLINE: Duration = Duration::from_secs(120);
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Limits {
+    /// For a tool call, with the programs that it starts.
     pub tool_deadline: Duration,
+    /// For one handler of a hook.
     pub hook_deadline: Duration,
     /// Of all prompt sections together.
     pub prompt_bytes: usize,
+    /// Of one extension in one workspace.
     pub state_bytes: u64,
+    /// A worker that needs more is ended.
     pub worker_memory_bytes: usize,
+    /// A longer text result is cut.
     pub result_bytes: usize,
     /// How often in one run a `solver` can send the model back to work.
     pub solver_rounds: u32,

@@ -3,18 +3,22 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// What a tool gave.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct ToolResult {
     /// What a model reads: the text that the tool returned, or else its value as JSON.
     pub text: String,
     /// The result, unless it is text. If the text had to be cut, only a declared output is kept here.
     pub value: Option<Value>,
+    /// The pictures in it.
     pub images: Vec<Image>,
 }
 
+/// A picture in a result or a message.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Image {
+    /// Such as `image/png`.
     pub mime_type: String,
     /// In JSON it is Base64.
     #[serde(with = "as_base64")]

@@ -18,10 +18,12 @@ use tenon_model::{Diagnostic, Message, Reply, Tool};
 pub use scripted::Scripted;
 
 /// The providers that [`connect`] knows.
+#[doc(hidden)]
 pub const BUILT_IN: &[&str] =
     &["anthropic", "bedrock", "gemini", "llamacpp", "ollama", "openai", "openrouter", "vertex"];
 
 /// The model named `PROVIDER/MODEL`, with its key and its address taken from `environment`. It does no I/O.
+#[doc(hidden)]
 pub fn connect(model: &str, environment: &BTreeMap<String, String>) -> Result<Arc<dyn Provider>, Diagnostic> {
     Ok(Arc::new(remote::Remote::new(service::Service::new(model, environment)?)))
 }
@@ -43,16 +45,21 @@ pub trait Provider: Send + Sync {
     ) -> BoxFuture<'a, Result<Reply, Diagnostic>>;
 }
 
+/// All that a model is told for one reply.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
+    /// The system prompt.
     pub system: &'a str,
     /// Every tool call in them is followed by its result.
     pub messages: &'a [Message],
+    /// What it may call.
     pub tools: &'a [&'a Tool],
 }
 
 /// What happens while a reply is on its way.
+#[non_exhaustive]
 pub enum Streamed<'a> {
+    /// The next piece of its text.
     Text(&'a str),
     /// The request failed and will be made again, so the text so far is void.
     Retrying(&'a Diagnostic),

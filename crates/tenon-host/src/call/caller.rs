@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::hooks::ReadCall;
 use crate::{Agent, Approver, Settings};
 
+/// Who makes a call: in which session, for which run, and how they follow it.
 #[derive(Clone)]
 pub struct Caller {
     pub(crate) session: Option<String>,
@@ -48,6 +49,7 @@ struct Waiting {
 }
 
 impl Caller {
+    /// A person's own call, which needs no further approval. Any text names a session.
     pub fn new(session: &str) -> Self {
         Self { session: Some(session.to_owned()), ..Self::without_session() }
     }
@@ -57,6 +59,7 @@ impl Caller {
         Self { cancel, ..self }
     }
 
+    /// `report` gets each `ctx.progress`.
     pub fn on_progress(self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
         Self { progress: Some(Arc::new(report)), ..self }
     }
@@ -81,11 +84,13 @@ impl Caller {
         Self { call_id: call_id.to_owned(), ..self }
     }
 
+    #[doc(hidden)]
     pub fn agent(&self) -> Option<&dyn Agent> {
         self.agent.as_deref()
     }
 
     /// The caller of what this one's call sets going: another tool, a specialist or a model.
+    #[doc(hidden)]
     pub fn nested(&self) -> Result<Self, Diagnostic> {
         if self.depth == NESTED_CALLS {
             let message = format!("calls are nested over the limit of {NESTED_CALLS} deep");
@@ -95,6 +100,7 @@ impl Caller {
     }
 
     /// Waits for `work`, or drops it if the caller has cancelled.
+    #[doc(hidden)]
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = T>) -> Result<T, Diagnostic> {
         self.cancel.run_until_cancelled(work).await.ok_or_else(crate::worker::cancelled)
     }

@@ -9,6 +9,7 @@ use url::Url;
 
 use super::net::{Outgoing, Received};
 
+#[doc(hidden)]
 pub struct StandIns {
     pub(super) programs: BTreeMap<String, CannedProgram>,
     responses: BTreeMap<String, Received>,

@@ -35,6 +35,7 @@ pub struct Extension {
 }
 
 /// As much as could be learned of a package, and all that is wrong with it.
+#[doc(hidden)]
 pub struct Examined {
     /// Not to be run if there is an error among the problems.
     pub extension: Extension,
@@ -109,19 +110,23 @@ impl Runtime {
 }
 
 impl Extension {
+    /// As its manifest gives it.
     pub fn id(&self) -> &ExtensionId {
         &self.package.manifest.id
     }
 
+    #[doc(hidden)]
     pub fn package(&self) -> &Package {
         &self.package
     }
 
+    #[doc(hidden)]
     pub fn contract(&self) -> &Contract {
         &self.build.contract
     }
 
     /// All that it asks for.
+    #[doc(hidden)]
     pub fn requested(&self) -> Grants {
         self.offer().requested()
     }

@@ -65,6 +65,7 @@ impl Extension {
     }
 
     /// The hash of its files, if it runs from a copy.
+    #[doc(hidden)]
     pub fn hash(&self) -> Option<&Digest> {
         self.pin.as_ref()
     }

@@ -58,16 +58,19 @@ impl Host {
     }
 
     /// Each extension's skills, specialists and prompt templates.
+    #[doc(hidden)]
     pub fn guidance(&self) -> impl Iterator<Item = (&Extension, &Guidance)> {
         self.0.members.iter().filter_map(|member| Some((&member.extension, member.guidance()?)))
     }
 
     /// The models of the provider with this name, if an extension supplies one.
+    #[doc(hidden)]
     pub fn provided_models(&self, provider: &str) -> Option<&[String]> {
         self.provider(provider).map(|(_, models)| models)
     }
 
     /// Asks an extension's provider. The request is as the SDK describes it.
+    #[doc(hidden)]
     pub async fn ask_provider(&self, provider: &str, request: Value, caller: &Caller) -> Result<Reply, Diagnostic> {
         let ask = async {
             let (member, _) =

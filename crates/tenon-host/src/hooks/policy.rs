@@ -49,6 +49,7 @@ impl Host {
 
     /// Whether a call that was allowed may also read `path`, a file that its input does not name: a search has found
     /// it below a folder. The guards hear of the same call again, with that as its path.
+    #[doc(hidden)]
     pub async fn may_read(&self, tool: &Tool, input: &Value, path: &str, caller: &Caller) -> bool {
         if !self.0.watches_calls {
             return true;

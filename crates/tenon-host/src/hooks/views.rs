@@ -9,6 +9,7 @@ use crate::{Caller, Host};
 
 impl Host {
     /// The SDK's form of a conversation. Each message has its place as its id.
+    #[doc(hidden)]
     pub fn show_messages(&self, messages: &[Message]) -> Value {
         messages
             .iter()

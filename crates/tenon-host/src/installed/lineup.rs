@@ -10,6 +10,7 @@ use super::{Seat, Standing};
 use crate::names::Claims;
 use crate::{Approved, Host, Runtime, Settings};
 
+#[doc(hidden)]
 pub struct Lineup {
     /// Under the approved limits.
     pub runtime: Runtime,

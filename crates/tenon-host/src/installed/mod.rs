@@ -14,6 +14,7 @@ pub use self::seat::{Seat, Standing};
 use crate::{Host, Runtime, Settings};
 
 /// The rosters that hold in one place. No package has been opened yet.
+#[doc(hidden)]
 pub struct Installed {
     pub site: Site,
     /// The user's scope, and then the project if there is one. Each has a roster once it has been approved.

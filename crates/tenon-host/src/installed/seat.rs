@@ -10,6 +10,7 @@ use tenon_package::{Entry, Project};
 use crate::host::Absent;
 use crate::{Approved, Extension, Runtime};
 
+#[doc(hidden)]
 pub struct Seat {
     pub id: ExtensionId,
     pub scope: Scope,
@@ -24,6 +25,7 @@ pub struct Seat {
 }
 
 #[derive(Clone, Debug, PartialEq)]
+#[doc(hidden)]
 pub enum Standing {
     Active,
     Disabled,

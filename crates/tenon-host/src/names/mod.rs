@@ -99,6 +99,7 @@ impl Host {
     }
 
     /// The native tools, whether or not an extension's tool hides them.
+    #[doc(hidden)]
     pub fn native_tools(&self) -> impl Iterator<Item = &Tool> {
         self.0.tools.natives.iter().map(|(native, _)| native.tool())
     }
@@ -109,12 +110,14 @@ impl Host {
     }
 
     /// As [`Self::tool`], among the extensions' tools alone.
+    #[doc(hidden)]
     pub fn extension_tool(&self, name: &str) -> Result<&Tool, Diagnostic> {
         let found = self.find_tool(name).ok().filter(|found| matches!(found.owner, Owner::Member(_)));
         found.map(|found| found.shown).ok_or_else(|| self.lack_of(name))
     }
 
     /// Whether an extension stands in for the agent's own file tools.
+    #[doc(hidden)]
     pub fn has_file_tools(&self) -> bool {
         self.0.members.iter().any(|member| member.grants.allows(&Grant::Files) && member.grants.allows(&Grant::Tools))
     }

@@ -43,6 +43,7 @@ impl Host {
     }
 
     /// The command with this name, of the extension with this id.
+    #[doc(hidden)]
     pub fn describe_command(&self, extension: &str, name: &str) -> Result<&Command, Diagnostic> {
         Ok(self.member(extension)?.command(name)?.0)
     }

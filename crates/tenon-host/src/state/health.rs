@@ -32,6 +32,7 @@ impl Host {
     }
 
     /// Refuses an extension that is stopped, with the reason.
+    #[doc(hidden)]
     pub async fn check_running(&self, extension: &str) -> Result<(), Diagnostic> {
         let member = self.member(extension)?;
         let has_stored = member.has_state && self.0.runtime.home.existing_space_of(self.0.identity())?.is_some();

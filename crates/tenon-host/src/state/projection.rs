@@ -20,17 +20,24 @@ pub struct ProjectionWatcher {
     last: Option<Result<(Mark, Projection), Diagnostic>>,
 }
 
+/// Something that an extension wants the user to look at.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AttentionItem {
+    /// Whose it is.
     pub extension: ExtensionId,
+    /// The session that it sits on.
     #[serde(skip)]
     pub session: String,
+    /// Unique within its extension and session.
     pub id: String,
+    /// What to show.
     pub summary: String,
+    /// The extension's own word for what it is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
+    /// Milliseconds since 1970.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<Millis>,
 }
@@ -42,6 +49,7 @@ impl Host {
         self.project(member, session).await.map_err(|problem| self.0.tidy(problem))
     }
 
+    /// Follows a projection through the commits of every process.
     pub fn watch_projection(&self, extension: &str, session: &str) -> Result<ProjectionWatcher, Diagnostic> {
         let member = self.member(extension)?;
         member.projection_schema()?;

@@ -8,6 +8,7 @@ use crate::{Caller, Host};
 
 impl Host {
     /// Draws one of an extension's views of a session. [`Self::watch_states`] says when to draw it again.
+    #[doc(hidden)]
     pub async fn view(&self, extension: &str, name: &str, session: &str) -> Result<View, Diagnostic> {
         let draw = async {
             let (member, caller) = (self.member(extension)?, Caller::new(session));

@@ -7,6 +7,7 @@ use tenon_model::{Code, Diagnostic};
 use tokio::time::Instant;
 
 #[derive(Clone, Copy)]
+#[doc(hidden)]
 pub struct Deadline {
     pub(crate) at: Instant,
     /// Whether the code is told, and gets a moment to tidy up, before its worker is killed.

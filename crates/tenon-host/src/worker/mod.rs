@@ -25,6 +25,7 @@ pub(crate) use self::pool::Pool;
 use crate::Runtime;
 
 /// Dropping it kills the process.
+#[doc(hidden)]
 pub struct Worker {
     connection: Connection,
     memory_bytes: usize,
@@ -33,6 +34,7 @@ pub struct Worker {
 }
 
 /// What stands behind a worker during one job.
+#[doc(hidden)]
 pub trait Service: Sync {
     fn answer(&self, request: Request, blobs: Vec<Vec<u8>>) -> BoxFuture<'_, Result<Answer, Diagnostic>>;
     /// Asked again after every message, since a request may move it.
@@ -42,6 +44,7 @@ pub trait Service: Sync {
 }
 
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Answer {
     pub value: Value,
     pub blobs: Vec<Vec<u8>>,
@@ -49,6 +52,7 @@ pub struct Answer {
 
 /// The result of a job.
 #[derive(Default)]
+#[doc(hidden)]
 pub struct Done {
     pub value: Value,
     /// The type of each blob that is an image.

@@ -39,24 +39,32 @@ pub struct Contract {
     pub file_tools: Vec<String>,
 }
 
+/// A tool as a model and a guard see it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tool {
+    /// A letter, and then up to 63 letters, digits and underscores.
     pub name: String,
+    /// For the model.
     pub description: String,
     /// A JSON Schema, with an object at its root.
     pub input: Value,
+    /// A JSON Schema that the result is held to.
     pub output: Option<Value>,
+    /// Whether it changes anything.
     pub effect: Effect,
     /// Other spellings that are accepted from a model, and never advertised.
     pub aliases: Vec<String>,
+    /// A deadline that is shorter than the host's.
     pub timeout_ms: Option<u64>,
     /// How guards see its calls.
     #[serde(default)]
     pub acts: Option<Acts>,
+    /// Where an extension's code has it.
     pub defined_at: Option<Location>,
 }
 
+/// A model's call of a tool that writes needs approval.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Effect {

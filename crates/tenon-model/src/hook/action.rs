@@ -11,13 +11,18 @@ use crate::{Code, Diagnostic, did_you_mean};
 /// The SDK's `ToolCall`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Action {
+    /// The call's id.
     #[serde(default)]
     pub id: String,
+    /// The tool's name.
     pub name: String,
+    /// All of its input.
     #[serde(default)]
     pub input: Value,
+    /// What it does, in the same words for every agent.
     #[serde(default)]
     pub kind: Kind,
+    /// The command line, of a shell.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
     /// Relative to the workspace, or absolute outside it. `None` if they cannot be told.
@@ -26,8 +31,10 @@ pub struct Action {
     /// It has no `paths`, as it picks files by a pattern that could not be followed to its end.
     #[serde(skip)]
     pub is_too_wide: bool,
+    /// The text that is written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content: Option<String>,
+    /// The address that is fetched.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
 }

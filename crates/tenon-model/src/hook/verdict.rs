@@ -8,24 +8,40 @@ use crate::{Code, Diagnostic, HookName, Message, Reply, Usage};
 /// Which fields count depends on the hook. With none, it is no opinion.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Verdict {
+    /// Text to add for the model.
     pub context: Option<String>,
+    /// Why the prompt is refused.
     pub block: Option<String>,
+    /// What takes the place of the system prompt, or of the result.
     pub text: Option<String>,
+    /// Why the run is to end.
     pub stop: Option<String>,
+    /// The run's limits, lowered.
     pub limits: Option<RunLimits>,
+    /// The conversation for this one request.
     pub messages: Option<Vec<KnownMessage>>,
+    /// The names of the tools that are still offered.
     pub tools: Option<Vec<String>>,
+    /// What takes the place of the model's reply.
     pub reply: Option<Reply>,
+    /// Why the call must not run.
     pub deny: Option<String>,
+    /// Why a person must be asked about the call.
     pub ask: Option<String>,
+    /// The call needs no approval.
     pub allow: Option<bool>,
+    /// The input that the call is to run with.
     pub input: Option<Map<String, Value>>,
     /// `null` is a result like any other.
     #[serde(default, deserialize_with = "present")]
     pub result: Option<Value>,
+    /// The answer is good enough.
     pub accept: Option<bool>,
+    /// What sends the model back to work.
     pub feedback: Option<String>,
+    /// What takes the place of the conversation.
     pub summary: Option<String>,
+    /// Why it is not to be compacted.
     pub cancel: Option<String>,
 }
 
@@ -41,8 +57,10 @@ pub struct KnownMessage {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RunLimits {
+    /// Requests to the model.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub steps: Option<u64>,
+    /// Read and written, together.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tokens: Option<u64>,
 }

@@ -21,10 +21,13 @@ use crate::member::Member;
 #[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Reconciled {
+    /// Timers that fired.
     pub timers: u64,
+    /// Deferred commands that ran.
     pub deferred: u64,
     /// Settled runs, counted once for each extension that was given them.
     pub settled: u64,
+    /// What failed, and will be tried again unless it says otherwise.
     pub problems: Problems,
 }
 

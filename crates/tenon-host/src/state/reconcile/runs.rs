@@ -17,6 +17,7 @@ const PAGE: usize = 100;
 
 impl Host {
     /// Has each new extension with a `settled` hook start at the present. An agent calls it before it admits a run.
+    #[doc(hidden)]
     pub async fn follow_runs(&self) -> Result<(), Diagnostic> {
         for member in self.0.members.iter().filter(|member| member.grants.allows(&Grant::Settled)) {
             self.follow(member).await?;

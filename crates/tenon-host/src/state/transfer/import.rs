@@ -34,6 +34,7 @@ struct Lines<'a> {
 
 impl Host {
     /// Whether the extension has anything stored in this workspace.
+    #[doc(hidden)]
     pub async fn has_stored_state(&self, extension: &str) -> Result<bool, Diagnostic> {
         Ok(self.0.state(self.member(extension)?)?.read().await?.bytes() > 0)
     }
