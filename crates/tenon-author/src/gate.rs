@@ -19,7 +19,7 @@ const README_BYTES: usize = 256 * KIB;
 pub async fn gate(runtime: &Runtime, settings: &Settings, contents: &Contents) -> (Option<Record>, Problems) {
     if contents.get(MANIFEST_FILE).is_none() {
         let problem = Diagnostic::error(Code::ManifestMissing, format!("the archive has no {MANIFEST_FILE}"));
-        return (None, problem.help("send it with `tenon publish`").into());
+        return (None, problem.help("a registry takes only Tenon's own format, as `tenon init` writes it").into());
     }
     let folder = match runtime.home().keep(contents).and_then(|hash| runtime.home().copy(&hash)) {
         Ok(folder) => folder,

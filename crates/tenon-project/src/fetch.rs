@@ -54,7 +54,8 @@ impl Manager {
         }
         let typed = self.settings.workspace.join(text);
         let (name, requirement) = text.split_once('@').unwrap_or((text, ""));
-        if let Some(id) = name.parse::<ExtensionId>().ok().filter(|_| !typed.exists() && !text.ends_with(".tgz")) {
+        let id = name.trim().to_lowercase().parse::<ExtensionId>().ok();
+        if let Some(id) = id.filter(|_| !typed.exists() && !text.ends_with(".tgz")) {
             return self.fetch_named(&id, requirement).await;
         }
         let mut found = typed.canonicalize().map_err(|error| {

@@ -32,7 +32,8 @@ impl Manager {
 
     /// With no requirement it takes the latest version, and then asks for those that go on from it.
     pub(crate) async fn fetch_named(&self, id: &ExtensionId, requirement: &str) -> Result<Fetched, Problems> {
-        let is_open = ["", "latest"].contains(&requirement.trim());
+        let requirement = requirement.trim().trim_start_matches('v');
+        let is_open = ["", "latest"].contains(&requirement);
         let source = Source::registry(if is_open { "*" } else { requirement })?;
         let mut fetched = self.fetch(Wanted::of(id), &source, None, None).await?;
         if is_open {

@@ -15,7 +15,7 @@ use crate::store::aside;
 /// Listing a bucket costs money, so it is done only for a search, and no more often than this.
 const FRESH_FOR: Duration = Duration::from_secs(5);
 /// How long that search waits for the listing, before it answers with what is known.
-const PATIENCE: Duration = Duration::from_millis(250);
+const PATIENCE: Duration = Duration::from_millis(50);
 const READS_AT_ONCE: usize = 32;
 
 pub(crate) struct Catalog {

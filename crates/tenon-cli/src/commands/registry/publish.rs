@@ -54,7 +54,7 @@ pub(super) async fn yank(
     surroundings: &Surroundings,
 ) -> Result<Reply, Problems> {
     let (id, version) = release.trim().split_once('@').unwrap_or((release, ""));
-    let id: ExtensionId = id.parse()?;
+    let id: ExtensionId = id.to_lowercase().parse()?;
     let version: Version = version.trim_start_matches(['=', 'v']).parse().map_err(|_| {
         Diagnostic::error(Code::Usage, format!("{release:?} does not name one version"))
             .help(format!("write it as {id}@1.2.0"))

@@ -43,6 +43,8 @@ fn the_highest_version_that_fits_is_chosen_and_only_update_moves_it() {
         assert_eq!(world.call("notes").ok().trim(), version, "{requirement}");
     }
     assert_contains(world.read("tenon.toml"), "\"test.notes\" = \"2.0.0\"");
+    let shown = |name: &str| world.tenon(["show", name]).json()["extension"]["version"].take();
+    assert_eq!(["Test.Notes@v1.2.0", " test.notes@v1.2"].map(shown), ["1.2.0", "1.10.0"]);
     assert_contains(world.add("test.notes@4").fails("not_found"), "it has 3.0.0-rc.1, 2.0.0, 1.10.0, 1.9.0, 1.2.0");
     shelve(&world, &notes(&world, "2.0.1")).ok();
     world.sync().arg("--locked").ok();
