@@ -19,8 +19,6 @@ pub(crate) fn measure(options: &Options) -> Result<Vec<Row>> {
     let subject = Subject::new(options)?;
     let guard = subject.extension("guard", GUARD)?;
     OpenOptions::new().append(true).open(guard.join("extension.toml"))?.write_all(RULE.as_bytes())?;
-    // Without one, `add` would make its project in the repository that holds the scratch folder.
-    std::fs::write(subject.path("workspace/tenon.toml"), "[extensions]\n")?;
     subject.start(subject.bare_command(&["add", "--yes"]).arg(guard))?.drain()?;
     std::thread::sleep(SETTLING);
 
@@ -41,7 +39,7 @@ pub(crate) fn measure(options: &Options) -> Result<Vec<Row>> {
             expect("the hook's denial", (given, answer.is_null()), (wanted.as_deref(), reason.is_none()))?;
             times.push(time);
         }
-        theirs.push(run(Command::new("node").arg(PEER), &json!({ "hook_event_name": "PreToolUse" }))?.0);
+        theirs.push(run(crate::mcp::node().arg(PEER), &json!({ "hook_event_name": "PreToolUse" }))?.0);
     }
     let row = |((what, factor, ..), times): (&(&str, f64, _, _, _), &Vec<Duration>)| {
         Row::time(format!("A hook: {what}"), warm_median(times), warm_median(&theirs), Target::Faster(*factor))

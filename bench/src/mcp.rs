@@ -81,7 +81,16 @@ pub(crate) fn tenon_server(subject: &Subject) -> Result<Command> {
 }
 
 pub(crate) fn peer_server() -> Command {
-    let mut command = Command::new("node");
+    let mut command = node();
     command.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/peer/echo-server.js"));
+    command
+}
+
+/// Node at its quickest: with `NODE_EXTRA_CA_CERTS` set, say, it takes several times as long to start.
+pub(crate) fn node() -> Command {
+    let mut command = Command::new("node");
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"NODE_")) {
+        command.env_remove(name);
+    }
     command
 }

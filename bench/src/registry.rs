@@ -53,8 +53,6 @@ impl Registry {
     /// One package is published, and the others are copies of its index, which is all that a server reads of them.
     fn start(options: &Options, size: usize) -> Result<Self> {
         let subject = Subject::new(options)?;
-        // Without one, `add` would make a project of the repository that the scratch folder lies in.
-        fs::write(subject.path("workspace/tenon.toml"), "")?;
         let token = printed(&subject, &mut subject.command(&["registry", "token", "../store", "bench"], NONE))?;
         write_package(&subject, "echo", "1.0.0", "expect(1).toBe(1)")?;
         printed(&subject, &mut subject.command(&["publish", "../echo", "--registry", "../store"], NONE))?;

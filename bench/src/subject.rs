@@ -16,7 +16,9 @@ pub(crate) struct Subject {
 impl Subject {
     pub(crate) fn new(options: &Options) -> Result<Self> {
         let folder = tempfile::Builder::new().prefix("bench-").tempdir_in(&options.scratch)?;
-        fs::create_dir(folder.path().join("workspace"))?;
+        // Without a repository of its own, `add` would make its project in the one that holds the scratch folder.
+        fs::create_dir_all(folder.path().join("workspace/.git"))?;
+        fs::write(folder.path().join("workspace/.git/HEAD"), "ref: refs/heads/main\n")?;
         Ok(Self { binary: options.tenon.clone(), folder })
     }
 
