@@ -57,7 +57,6 @@ pub struct Request<'a> {
 }
 
 /// What happens while a reply is on its way.
-#[non_exhaustive]
 pub enum Streamed<'a> {
     /// The next piece of its text.
     Text(&'a str),
