@@ -63,7 +63,7 @@ impl App {
         let mut app = Self {
             models: Vec::from_iter(model),
             conversations: [(session.clone(), conversation)].into(),
-            catalogue: Catalogue::of(&host),
+            catalogue: Catalogue::of(&host, None),
             composer: Composer::new(host.sessions()?.recent_prompts(REQUEST_PREFIX, HISTORY).await?),
             board: Board::default(),
             dialog: None,
@@ -105,7 +105,7 @@ impl App {
     pub(super) fn act(&mut self, intent: Intent) {
         match intent {
             Intent::Session(session) => self.open_session(session),
-            Intent::Model(name) => self.choose_model(&name),
+            Intent::Model(name) => drop(self.choose_model(&name)),
             Intent::View(extension, name) => self.open_view(extension, name),
             Intent::Invoke(invocation) => self.invoke(invocation),
             Intent::Submit => self.submit_form(),
@@ -118,7 +118,12 @@ impl App {
     /// Takes on the extensions as they now are.
     pub(super) fn adopt_host(&mut self) {
         self.host = self.live.latest();
-        self.catalogue = Catalogue::of(&self.host);
+        let catalogue = Catalogue::of(&self.host, Some(&self.catalogue));
+        for id in std::mem::replace(&mut self.catalogue, catalogue).broken.into_keys() {
+            if self.host.extensions().any(|approved| *approved.extension.id() == id) {
+                self.current().transcript.push(Cell::Remark(format!("{id} works again.")));
+            }
+        }
         self.follow();
         if let Some((extension, name, _)) = self.view.take() {
             self.follow_view(extension, name);

@@ -1,5 +1,7 @@
 //! What can be typed or pressed: commands, skills and shortcuts. The chat's own come first, and keep their names.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 use tenon_host::Host;
 use tenon_model::{Code, Diagnostic, ExtensionId, Grant, built_in, did_you_mean};
@@ -12,6 +14,8 @@ pub(super) struct Catalogue {
     /// Each one's name and description.
     pub(super) skills: Vec<(String, String)>,
     pub(super) shortcuts: Vec<(String, Invocation)>,
+    /// The extensions that are broken, each with the commands that it had when it last worked here.
+    pub(super) broken: BTreeMap<ExtensionId, Vec<Entry>>,
 }
 
 #[derive(Clone)]
@@ -46,8 +50,13 @@ const BUILT_IN: [(&str, &str, BuiltIn); built_in::COMMANDS.len()] = [
 ];
 
 impl Catalogue {
-    pub(super) fn of(host: &Host) -> Self {
-        let mut catalogue = Self { commands: Vec::new(), skills: Vec::new(), shortcuts: Vec::new() };
+    pub(super) fn of(host: &Host, before: Option<&Self>) -> Self {
+        let known = before.into_iter().flat_map(|it| it.commands.iter().chain(it.broken.values().flatten()));
+        let broken = host.absent_extensions().filter(|(_, it)| matches!(it.code, Code::Broken | Code::HashMismatch));
+        let broken =
+            broken.map(|(id, _)| (id.clone(), known.clone().filter(|it| it.owner() == Some(id)).cloned().collect()));
+        let mut catalogue =
+            Self { commands: Vec::new(), skills: Vec::new(), shortcuts: Vec::new(), broken: broken.collect() };
         BUILT_IN.into_iter().for_each(|(name, about, run)| catalogue.add(name, about, Kind::BuiltIn(run)));
         let invocation =
             |id: &ExtensionId, name: &str| Invocation { extension: id.clone(), command: name.to_owned(), input: None };
@@ -77,12 +86,30 @@ impl Catalogue {
         };
         let found = self.commands.iter().find(|entry| entry.name == name).or_else(|| self.commands.iter().find(is_its));
         found.ok_or_else(|| {
-            let help = match did_you_mean(name, self.commands.iter().map(|entry| entry.name.as_str())) {
-                Some(near) => format!("Did you mean /{near}?"),
-                None => "/help lists them, and a space before it makes it a prompt.".to_owned(),
+            if let Some(id) = self.broken.values().flatten().find(is_its).and_then(Entry::owner) {
+                return Diagnostic::error(
+                    Code::Broken,
+                    format!("/{name} cannot run: {id} is broken. /extensions says why."),
+                );
+            }
+            let near = did_you_mean(name, self.commands.iter().map(|entry| entry.name.as_str()));
+            let help = match (near, self.broken.iter().find(|(_, commands)| commands.is_empty())) {
+                (Some(near), _) => format!("Did you mean /{near}?"),
+                (None, Some((id, _))) => format!("It may be of {id}, which is broken: see /extensions."),
+                (None, None) => "/help lists them, and a space before it makes it a prompt.".to_owned(),
             };
             Diagnostic::error(Code::UnknownCommand, format!("There is no command /{name}. {help}"))
         })
+    }
+
+    /// Says so if the prompt names a skill that there is not. `$HOME` and `$5` name none.
+    pub(super) fn note_on_skills(&self, prompt: &str) -> Option<String> {
+        let known = || self.skills.iter().map(|(name, _)| name.as_str());
+        let words = prompt.split_whitespace().filter_map(|word| word.strip_prefix('$'));
+        let mut names = words.filter_map(|word| word.split(|c: char| !c.is_alphanumeric() && !"_-".contains(c)).next());
+        let name = names.find(|name| name.starts_with(char::is_lowercase) && known().all(|skill| skill != *name))?;
+        let help = did_you_mean(name, known()).map(|near| format!(" Did you mean ${near}?")).unwrap_or_default();
+        Some(format!("There is no skill ${name}, so that was sent as plain text.{help}"))
     }
 
     /// The name that a command is typed by.

@@ -51,6 +51,13 @@ impl Composer {
         self.offers.clear();
     }
 
+    /// Puts a line that was refused back, unless the next has been begun. The history has it in any case.
+    pub(super) fn give_back(&mut self, line: &str) {
+        if self.editor.text().is_empty() {
+            self.editor.set(line);
+        }
+    }
+
     pub(super) fn has_offers(&self) -> bool {
         !self.offers.is_empty()
     }

@@ -10,7 +10,7 @@ use tenon_model::protocol::Progress;
 
 use super::app::{App, TICK};
 use super::conversation::Job;
-use super::text::look::{self, ACCENT, BOLD, MUTED, URGENT, muted};
+use super::text::look::{self, ACCENT, BAD, BOLD, MUTED, URGENT, muted};
 use super::text::{Sheet, columns};
 use crate::output::count;
 
@@ -59,15 +59,22 @@ impl App {
         self.hint.iter().for_each(|hint| status.text(look::mark(Some(Tone::Attention)), &[Span::styled(hint, URGENT)]));
         status = status.window(MOST_LISTED);
         status.rule("", MUTED);
-        self.status(&mut status);
+        let is_covered = self.front_dialog().is_some();
+        self.status(&mut status, is_covered);
         sheet.gap();
         let room = height.saturating_sub(status.height() + 1);
         let elsewhere = self.questions.shown().and_then(|it| it.session.clone()).filter(|it| *it != self.session);
         elsewhere
             .iter()
             .for_each(|it| sheet.line(&[Span::styled(format!("! This is from the session {it}."), URGENT)]));
+        let mut draft = Sheet::new(width);
+        if self.questions.answers().is_some() && !self.composer.editor.text().is_empty() {
+            draft.rule("", MUTED);
+            draft.append(self.composer.lay_out(width, (room / 8).max(1), true));
+        }
         if let Some(dialog) = self.front_dialog() {
-            sheet.append(dialog.lay_out(width, room.saturating_sub(elsewhere.iter().count())));
+            sheet.append(dialog.lay_out(width, room.saturating_sub(elsewhere.iter().count() + draft.height())));
+            sheet.append(draft);
         } else {
             let editor = self.composer.lay_out(width, (room / 2).max(1), !self.board.has_focus);
             sheet.append(self.goings_on(width).window(room / 3));
@@ -144,10 +151,14 @@ impl App {
         sheet.paint(area, frame.buffer_mut());
     }
 
-    /// Its parts go on as few lines as they can, and on no more than two.
-    fn status(&self, sheet: &mut Sheet) {
+    /// Its parts go on as few lines as they can, and on no more than two. `is_covered` says that a dialog hides the queue.
+    fn status(&self, sheet: &mut Sheet, is_covered: bool) {
         let model = self.models.first().map_or("no model", |model| model.name());
         let mut parts = vec![Span::styled(self.session.as_str(), BOLD), muted(model)];
+        let queued = self.conversations[&self.session].queue.len();
+        if is_covered && queued > 0 {
+            parts.push(Span::styled(format!("↳ {} queued", count(queued, "prompt")), ACCENT));
+        }
         let mut needy: Vec<&str> = self.board.attention.iter().map(|item| item.session.as_str()).collect();
         needy.retain(|session| *session != self.session);
         needy.sort_unstable();
@@ -161,6 +172,7 @@ impl App {
         {
             parts.push(Span::styled(format!("▸ {} at work", count(running, "other session")), ACCENT));
         }
+        parts.extend(self.catalogue.broken.keys().map(|id| Span::styled(format!("✗ {id} broken"), BAD)));
         parts.extend(self.board.chips());
         if self.conversations[&self.session].transcript.is_scrolled() {
             parts.insert(2, Span::styled("↓ more below", ACCENT));

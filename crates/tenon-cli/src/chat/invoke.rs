@@ -14,6 +14,13 @@ use super::text::look::muted;
 use super::typed;
 use super::widgets::{Cell, Control, Dialog, Form, Invocation};
 
+/// What asked for a command. A line or a form comes back as it was if its input is refused.
+enum Origin {
+    Action,
+    Line(String),
+    Form(Box<Form>),
+}
+
 impl App {
     /// A line that cannot be acted on stays in the editor.
     pub(super) fn enter(&mut self) {
@@ -52,7 +59,7 @@ impl App {
                 let input = typed::read(rest, &schema, &|it| warnings.borrow_mut().push(Cell::Problem(it.clone())))?;
                 self.composer.accept();
                 self.current().transcript.extend(warnings.take());
-                self.invoke(Invocation { input: Some(input), ..invocation });
+                self.invoke_from(Invocation { input: Some(input), ..invocation }, Origin::Line(line));
             }
         }
         Ok(())
@@ -63,15 +70,20 @@ impl App {
             return self.pick_model("");
         }
         self.composer.accept();
+        self.hint = self.catalogue.note_on_skills(&text);
         self.prompt(text);
     }
 
-    /// Opens a form first if the input lacks something.
     pub(super) fn invoke(&mut self, invocation: Invocation) {
+        self.invoke_from(invocation, Origin::Action);
+    }
+
+    /// Opens a form first if the input lacks something.
+    fn invoke_from(&mut self, invocation: Invocation, origin: Origin) {
         let is_given = |name: &str| invocation.input.as_ref().is_some_and(|input| input.get(name).is_some());
         match self.host.describe_command(invocation.extension.as_str(), &invocation.command).map(|it| it.input.clone())
         {
-            Ok(schema) if Form::required(&schema).all(is_given) => self.run_command(invocation, None),
+            Ok(schema) if Form::required(&schema).all(is_given) => self.run_command(invocation, origin),
             Ok(schema) => self.open_form(Form::new(invocation, schema)),
             Err(problem) => self.show(Cell::Problem(problem)),
         }
@@ -80,7 +92,7 @@ impl App {
     pub(super) fn submit_form(&mut self) {
         let Some(Control::Form(mut form)) = self.dialog.take().map(|dialog| dialog.control) else { return };
         match form.filled_in() {
-            Ok(invocation) => self.run_command(invocation, Some(form)),
+            Ok(invocation) => self.run_command(invocation, Origin::Form(form)),
             Err(problem) => {
                 form.problem = Some(problem);
                 self.open_form(*form);
@@ -100,8 +112,7 @@ impl App {
         self.set_dialog(Some(dialog.with_body(move |sheet| sheet.text("  ".into(), &[muted(&about)]))));
     }
 
-    /// `form` comes back as it was filled in if its input is refused.
-    fn run_command(&mut self, invocation: Invocation, form: Option<Box<Form>>) {
+    fn run_command(&mut self, invocation: Invocation, origin: Origin) {
         static NUMBERS: AtomicU64 = AtomicU64::new(0);
         let (number, name) =
             (NUMBERS.fetch_add(1, Ordering::Relaxed), format!("/{}", self.catalogue.name_of(&invocation)));
@@ -132,7 +143,7 @@ impl App {
                 app.conversation(Some(&session)).commands.retain(|(other, _)| *other != number);
                 match outcome {
                     Ok(value) => app.command_ran(&session, line, value, opens.map(|view| (extension, view))),
-                    Err(problem) => app.command_failed(&session, &line, problem, form),
+                    Err(problem) => app.command_failed(&session, &line, problem, origin),
                 }
             }
         });
@@ -147,14 +158,17 @@ impl App {
         opens.into_iter().for_each(|(extension, view)| self.open_view(extension, view));
     }
 
-    fn command_failed(&mut self, session: &str, line: &str, problem: Diagnostic, form: Option<Box<Form>>) {
+    fn command_failed(&mut self, session: &str, line: &str, problem: Diagnostic, origin: Origin) {
         let is_mendable = matches!(problem.code, Code::InvalidInput | Code::Invalid) && session == self.session;
-        match form.filter(|_| is_mendable && self.dialog.is_none()) {
-            Some(mut form) => {
+        match origin {
+            Origin::Form(mut form) if is_mendable && self.dialog.is_none() => {
                 form.problem = Some(problem);
                 self.open_form(*form);
             }
-            None => {
+            origin => {
+                if let (Origin::Line(entered), true) = (origin, is_mendable && self.questions.shown().is_none()) {
+                    self.composer.give_back(&entered);
+                }
                 let name = line.split(' ').next().unwrap_or_default();
                 // A tall view hides the transcript.
                 self.hint = self.dialog.is_some().then(|| format!("{name}: {}", problem.message));

@@ -4,7 +4,7 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, Mou
 use tenon_model::limits::{self, MIB};
 
 use super::app::App;
-use super::widgets::{Dialog, Intent};
+use super::widgets::{Control, Dialog, Intent};
 
 /// What only the terminal can do.
 pub(super) enum Request {
@@ -49,6 +49,7 @@ impl App {
             (_, KeyCode::Esc) => drop(self.escape()),
             (_, KeyCode::PageUp) => self.scroll_pages(-1),
             (_, KeyCode::PageDown) => self.scroll_pages(1),
+            _ if self.questions.answers().is_some() => self.key_at_question(key),
             _ if self.front_dialog().is_some() => {
                 let intent = self.front_dialog().and_then(|dialog| dialog.key(key));
                 intent.into_iter().for_each(|intent| self.act(intent));
@@ -64,6 +65,32 @@ impl App {
             },
         }
         None
+    }
+
+    /// Typing goes on into the editor, and selects an answer only while that is all of the text. So no part of a
+    /// sentence answers, be it the first letter or the last, and neither does the Tab that was to complete a word.
+    fn key_at_question(&mut self, key: KeyEvent) {
+        if !matches!(key.code, KeyCode::Up | KeyCode::Down | KeyCode::Enter) {
+            self.composer.dismiss();
+            self.composer.editor.key(key);
+            // The start of the sentence may be in a field that the question has covered.
+            let covers_field =
+                self.dialog.as_ref().is_some_and(|it| matches!(it.control, Control::Menu(_) | Control::Form(_)));
+            return self.questions.spell(if covers_field { "" } else { self.composer.editor.text() });
+        }
+        let Some(question) = self.questions.shown() else { return };
+        match question.dialog.key(key) {
+            Some(intent) => {
+                if question.is_spelled {
+                    self.composer.editor.set("");
+                }
+                self.act(intent);
+            }
+            None if key.code == KeyCode::Enter && !self.composer.editor.text().is_empty() => {
+                self.hint = Some("Answer with ↑↓ and Enter first. What you typed is kept.".to_owned());
+            }
+            None => {}
+        }
     }
 
     fn edit(&mut self, key: KeyEvent) {
@@ -123,6 +150,10 @@ impl App {
     fn paste(&mut self, text: &str) {
         if text.len() + self.composer.editor.text().len() > MIB {
             self.hint = Some(limits::too_large("The paste is left out: with it the text", MIB).message);
+        } else if self.questions.answers().is_some() {
+            self.composer.dismiss();
+            self.composer.editor.insert(text);
+            self.questions.spell("");
         } else if let Some(dialog) = self.front_dialog() {
             dialog.paste(text);
         } else {

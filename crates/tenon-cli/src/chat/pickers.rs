@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use ratatui::text::Span;
 use tenon_agent::Model;
 use tenon_agent::provider::BUILT_IN;
-use tenon_model::{Code, Diagnostic, Grant};
+use tenon_model::{Code, Diagnostic, Grant, did_you_mean};
 
 use super::app::App;
 use super::conversation::{Conversation, Stored};
@@ -19,6 +19,7 @@ impl App {
         let now = humantime::format_rfc3339_seconds(SystemTime::now()).to_string();
         let stem = if name.is_empty() { now[..10].to_owned() } else { name.to_owned() };
         let (host, is_named) = (self.host.clone(), !name.is_empty());
+        let line = format!("/new {name}");
         self.post.spawn(&self.session, async move {
             let unused = async {
                 let (mut name, mut number) = (stem.clone(), 1);
@@ -35,7 +36,10 @@ impl App {
             let unused = unused.await;
             move |app: &mut App| match unused {
                 Ok(name) => app.open_session(name),
-                Err(problem) => app.show(Cell::Problem(problem)),
+                Err(problem) => {
+                    app.composer.give_back(&line);
+                    app.show(Cell::Problem(problem));
+                }
             }
         });
     }
@@ -62,13 +66,38 @@ impl App {
 
     pub(super) fn pick_session(&mut self, name: &str) {
         if !name.is_empty() {
-            return self.open_session(name.to_owned());
+            return self.resume_session(name.to_owned());
         }
         let host = self.host.clone();
         self.post.spawn(&self.session, async move {
             let recent = async { host.sessions()?.recent_sessions(LISTED_SESSIONS).await }.await;
             move |app: &mut App| match recent {
                 Ok(recent) => app.list_sessions(recent),
+                Err(problem) => app.show(Cell::Problem(problem)),
+            }
+        });
+    }
+
+    /// A slip in the name must not start a session.
+    fn resume_session(&mut self, name: String) {
+        let host = self.host.clone();
+        self.post.spawn(&self.session, async move {
+            let others = async {
+                let space = host.sessions()?;
+                if space.has_session(&name).await? {
+                    return Ok(None);
+                }
+                space.recent_sessions(LISTED_SESSIONS).await.map(Some)
+            };
+            let others = others.await;
+            move |app: &mut App| match others {
+                Ok(None) => app.open_session(name),
+                Ok(Some(others)) => {
+                    let near = did_you_mean(&name, others.iter().map(|(id, _)| id.as_str()));
+                    let near = near.map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
+                    app.hint = Some(format!("There is no session {name}.{near} /new starts one."));
+                    app.composer.give_back(&format!("/sessions {name}"));
+                }
                 Err(problem) => app.show(Cell::Problem(problem)),
             }
         });
@@ -106,7 +135,10 @@ impl App {
             Choice::new(name, note, Intent::Model(name.to_owned()))
         }
         if !name.is_empty() {
-            return self.choose_model(name);
+            if !self.choose_model(name) {
+                self.composer.give_back(&format!("/model {name}"));
+            }
+            return;
         }
         let used = self.models.iter().enumerate();
         let mut choices: Vec<Choice> =
@@ -123,7 +155,8 @@ impl App {
         self.set_dialog(Some(Dialog::new("Choose a model", Control::Menu(menu))));
     }
 
-    pub(super) fn choose_model(&mut self, name: &str) {
+    /// Says whether it can be used.
+    pub(super) fn choose_model(&mut self, name: &str) -> bool {
         self.set_dialog(None);
         let used = self.models.iter().position(|model| model.name() == name).map(|at| self.models.remove(at));
         match used.map_or_else(|| Model::named(name, &self.host, &self.options.environment), Ok) {
@@ -132,8 +165,12 @@ impl App {
                 let when = if self.current().job.is_some() { ", once the work under way is done" } else { "" };
                 self.show(Cell::Remark(format!("The model is {name}{when}.")));
                 self.look_at_runs();
+                true
             }
-            Err(problem) => self.show(Cell::Problem(problem)),
+            Err(problem) => {
+                self.show(Cell::Problem(problem));
+                false
+            }
         }
     }
 
@@ -146,7 +183,10 @@ impl App {
             views.map(|(id, view)| Choice::new(view, id.as_str(), Intent::View(id.clone(), view.clone()))).collect();
         match (choices.len(), name) {
             (0, "") => self.hint = Some("No extension here has a view.".to_owned()),
-            (0, _) => self.hint = Some(format!("There is no view {name}. /view lists them.")),
+            (0, _) => {
+                self.hint = Some(format!("There is no view {name}. /view lists them."));
+                self.composer.give_back(&format!("/view {name}"));
+            }
             (1, _) => choices.remove(0).intent.into_iter().for_each(|intent| self.act(intent)),
             _ => self.set_dialog(Some(Dialog::new("Views", Control::Menu(Menu::with_field(choices, None))))),
         }

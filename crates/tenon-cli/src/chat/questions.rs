@@ -31,6 +31,8 @@ pub(super) struct Question {
     /// Set for an approval.
     pub(super) tool: Option<Tool>,
     pub(super) dialog: Dialog,
+    /// Whether the editor's text was typed to select an answer, and so is no draft.
+    pub(super) is_spelled: bool,
     answer: oneshot::Sender<Intent>,
 }
 
@@ -66,6 +68,20 @@ impl Questions {
         self.open.front_mut().filter(|_| self.is_shown)
     }
 
+    /// The answers of the one that is shown, if it is answered from a list.
+    pub(super) fn answers(&mut self) -> Option<&mut Menu> {
+        match &mut self.shown()?.dialog.control {
+            Control::Menu(menu) if !menu.has_field() => Some(menu),
+            _ => None,
+        }
+    }
+
+    /// Selects the answer that `text` spells, or else none.
+    pub(super) fn spell(&mut self, text: &str) {
+        let is_spelled = self.answers().is_some_and(|menu| menu.select_spelled(text));
+        self.shown().into_iter().for_each(|question| question.is_spelled = is_spelled);
+    }
+
     pub(super) fn note_key(&mut self) {
         self.last_key = Instant::now();
     }
@@ -91,7 +107,7 @@ impl Questions {
             Subject::Call { tool, input, guard } => (Some(tool.clone()), approval(tool, input, guard)),
             Subject::Ask { asker, text, choices } => (None, ask(&asker, text, choices)),
         };
-        self.open.push_back(Question { session, tool, dialog, answer });
+        self.open.push_back(Question { session, tool, dialog, is_spelled: false, answer });
     }
 }
 
@@ -117,7 +133,7 @@ fn approval((owner, name): Tool, input: Value, guard: Option<(ExtensionId, Strin
             sheet.line(&[muted("  It has no input.")]);
         }
     });
-    (dialog.style, dialog.keys) = (URGENT, "y or n, or ↑↓ and Enter · Esc refuses it and cancels the run");
+    (dialog.style, dialog.keys) = (URGENT, "y, n or ↑↓, then Enter · Esc refuses it and cancels the run");
     dialog
 }
 
@@ -129,7 +145,7 @@ fn ask(asker: &ExtensionId, text: String, choices: Vec<String>) -> Dialog {
         choices.iter().zip(1..).map(|(it, number)| Choice { key: char::from_digit(number, 10), ..choice(it) });
     let (menu, keys) = match choices.is_empty() {
         true => (Menu::with_field(Vec::new(), Some(choice)), "Enter answers · Esc gives no answer"),
-        false => (Menu::of_answers(numbered.collect()), "A number, or ↑↓ and Enter · Esc gives no answer"),
+        false => (Menu::of_answers(numbered.collect()), "A number or ↑↓, then Enter · Esc gives no answer"),
     };
     let mut dialog = Dialog::new(format!("{asker} asks"), Control::Menu(menu));
     dialog.set_body(move |sheet| sheet.text("  ".into(), &[text.as_str().into()]));

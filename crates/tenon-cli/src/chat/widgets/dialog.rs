@@ -123,8 +123,14 @@ impl Dialog {
             sheet.gap();
         }
         sheet.append(control);
-        let is_bare = matches!(&self.control, Control::Rows(rows) if rows.is_empty());
-        sheet.line(&["  ".into(), muted(if is_bare { "Esc closes" } else { self.keys })]);
+        let keys = match &self.control {
+            Control::Rows(rows) if rows.is_empty() => "Esc closes",
+            Control::Form(form) if form.is_lacking() => {
+                "Tab next field · Enter next required field · Esc closes · * required"
+            }
+            _ => self.keys,
+        };
+        sheet.line(&["  ".into(), muted(keys)]);
         sheet
     }
 }

@@ -64,6 +64,10 @@ impl Form {
         &self.invocation
     }
 
+    pub(super) fn is_lacking(&self) -> bool {
+        self.fields.iter().any(Field::is_lacking)
+    }
+
     /// An empty field is left out.
     pub(crate) fn filled_in(&self) -> Result<Invocation, Diagnostic> {
         let given = self.fields.iter().filter(|field| !field.editor.text().is_empty());

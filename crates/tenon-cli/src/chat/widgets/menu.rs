@@ -1,6 +1,6 @@
 //! A list to choose from, perhaps with a field that narrows it.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use crossterm::event::{KeyCode, KeyEvent};
 use ratatui::text::Span;
 
 use super::{Editor, Intent};
@@ -21,7 +21,7 @@ pub(crate) struct Menu {
 pub(crate) struct Choice {
     pub(crate) label: String,
     pub(crate) note: Span<'static>,
-    /// Chooses it at once.
+    /// Selects it, when it is all that has been typed.
     pub(crate) key: Option<char>,
     /// With none, its label goes into the field, to be typed to its end.
     pub(crate) intent: Option<Intent>,
@@ -43,6 +43,22 @@ impl Menu {
 
     pub(crate) fn with_field(choices: Vec<Choice>, typed: Option<fn(&str) -> Choice>) -> Self {
         Self { choices, selected: Some(0), field: Some(Editor::default()), typed }
+    }
+
+    pub(crate) fn has_field(&self) -> bool {
+        self.field.is_some()
+    }
+
+    /// Selects the choice whose key, or the word that the key stands for, is all of `text`. Says whether there is one.
+    pub(crate) fn select_spelled(&mut self, text: &str) -> bool {
+        let is_spelled = |choice: &Choice| {
+            let word = choice.label.split(',').next().unwrap_or_default();
+            choice.key.is_some_and(|key| {
+                text.eq_ignore_ascii_case(&key.to_string()) || (key.is_alphabetic() && text.eq_ignore_ascii_case(word))
+            })
+        };
+        self.selected = self.choices.iter().position(is_spelled);
+        self.selected.is_some()
     }
 
     pub(super) fn paste(&mut self, text: &str) {
@@ -68,9 +84,6 @@ impl Menu {
             (_, Some(field)) => {
                 field.key(key);
                 self.selected = Some(0);
-            }
-            (KeyCode::Char(typed), None) if (key.modifiers - KeyModifiers::SHIFT).is_empty() => {
-                return shown.into_iter().find(|choice| choice.key == Some(typed.to_ascii_lowercase()))?.intent;
             }
             _ => {}
         }

@@ -25,6 +25,8 @@ fn input_is_typed_by_its_schema_in_each_way_of_writing_it() {
         screen.enter(line).rests_on(result);
     }
     screen.enter("/order dish=x count=0").shows("✗ error[invalid-input]: /order:");
+    screen.shows("─\n› /order dish=x count=0\n").press(&ctrl('u'));
+    screen.enter("/view linse").shows("─\n› /view linse\n! There is no view linse.").press(&ctrl('u'));
     screen.enter("/order dish=\"open").shows("a quote is not closed").shows("─\n› /order dish=\"open");
 }
 
@@ -33,7 +35,7 @@ fn a_form_asks_for_what_is_lacking_and_comes_back_filled_in_when_it_is_refused()
     let world = World::new();
     install(&world, &world.extension("cook").code(ORDER).write().folder);
     let mut screen = Screen::open(world.tenon(["chat"]));
-    screen.enter("/order count=0").shows("/order, a command of test.cook");
+    screen.enter("/order count=0").shows("/order, a command of test.cook").shows("Enter next required field");
     screen.press("\rsoup\t\t").press(RIGHT).press(RIGHT).press("\r").shows("✗ ");
     insta::assert_snapshot!(screen.text().replace(world.root.to_str().unwrap(), "[ROOT]").split_once("── ").unwrap().1);
     screen.press(DOWN).press(DOWN).press(DOWN).press("\x7f3\r").rests_on(r#"{"dish":"soup","count":3,"size":"large"}"#);
@@ -80,6 +82,7 @@ fn the_model_changes_without_the_session_starting_again() {
     install(&world, &world.extension("usher").code(code).write().folder);
     let mut screen = Screen::open(with_parrot(&world));
     screen.enter("One.").rests_on("grey heard: One.").enter("/model parrot/blue").shows("its models are grey, green");
+    screen.shows("─\n› /model parrot/blue\n").press(&ctrl('u'));
     screen.enter("/model").shows("(this one)").enter("green").shows("default  parrot/green");
     screen.enter("Two.").rests_on("green heard: Two.");
     assert_eq!(screen.text().matches("It starts.").count(), 1);
@@ -137,4 +140,21 @@ fn an_edit_takes_effect_at_once_and_extensions_shows_how_each_stands() {
     screen.press(ESC).hides("fresh chip").shows("test.live is broken").enter("/extensions").shows("test.live  broken");
     write("mended", "");
     screen.shows("mended chip");
+}
+
+#[test]
+fn a_broken_extension_is_marked_and_named_by_its_command_until_it_works_again() {
+    let world = World::new();
+    let write = || {
+        world.extension("desk").code("extension.command('desk', { description: 'Says.', run: () => 'tidy' });").write()
+    };
+    let extension = write();
+    install(&world, &extension.folder);
+    let mut screen = Screen::open(world.tenon(["chat"]));
+    extension.write("src/index.ts", "this is no code");
+    screen.shows("✗ test.desk broken").enter("/desk").shows("/desk cannot run: test.desk is broken.");
+    let mut later = Screen::open(world.tenon(["chat"]));
+    later.shows("✗ test.desk broken").enter("/desk").shows("It may be of test.desk, which is broken");
+    write();
+    screen.shows("test.desk works again.").hides("✗ test.desk broken").press("\r").rests_on("│ tidy");
 }

@@ -74,6 +74,11 @@ fn templates_and_skills_are_completed_and_reach_the_model() {
     screen.press("\t").enter("the lock").rests_on("heard: Review the lock now.");
     screen.press("use $t").shows("› $tidy  Tidies up.").press(ESC).hides("Tidies up.");
     screen.press("i\r").enter("on $HOME").rests_on("heard: use $tidy on $HOME").shows("Put things away.");
+    assert!(!screen.text().contains("no skill"));
+    screen
+        .enter("$tidey hi")
+        .rests_on("heard: $tidey hi")
+        .shows("no skill $tidey, so that was sent as plain text. Did you mean $tidy?");
     screen.enter("/reviw it").shows("There is no command /reviw. Did you mean /review?").shows("─\n› /reviw it\n");
     screen.press(&ctrl('u')).enter("/etc/hosts is what?").rests_on("heard: /etc/hosts is what?");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{DOWN, ESC, PAGE_DOWN, Screen, UP, call, install, install_example, scripted};
+use super::{DOWN, ESC, PAGE_DOWN, Screen, UP, call, ctrl, install, install_example, scripted};
 use crate::runs::model::Model;
 use crate::runs::model::Turn::{Call, Say, Stall};
 use crate::support::World;
@@ -19,7 +19,7 @@ fn an_approval_names_the_extension_and_shows_all_of_the_input() {
     let mut screen = Screen::open(scripted(&world, json!([call("add_bookmark", input), "Kept."])));
     screen.enter("Keep it.").shows("Allow add_bookmark");
     insta::assert_snapshot!(screen.text());
-    screen.press("y").rests_on("Kept.").shows("1 bookmark");
+    screen.enter("y").rests_on("Kept.").shows("1 bookmark");
 }
 
 #[test]
@@ -28,8 +28,8 @@ fn only_a_yes_lets_a_call_run_and_a_standing_yes_is_for_that_tool_alone() {
     let write = call("write_file", json!({ "path": "e", "content": "text" }));
     let mut screen =
         Screen::open(scripted(&world, json!([touch("a"), touch("b"), touch("c"), touch("d"), write, "Unsaid."])));
-    screen.enter("Go.").shows("Allow shell, a built-in tool?").shows("command: touch a").press("\rxn");
-    screen.shows("command: touch b").press("Y");
+    screen.enter("Go.").shows("Allow shell, a built-in tool?").shows("command: touch a").press("\r").enter("n");
+    screen.shows("command: touch b").enter("Yes");
     screen.shows("command: touch c").press(UP).press("\r");
     screen.shows("Allow write_file").shows("  path: e\n  + text").press(ESC).rests_on("Cancelled.");
     assert_eq!(["a", "b", "c", "d", "e"].map(|path| world.exists(path)), [false, true, true, true, false]);
@@ -43,7 +43,7 @@ fn a_guard_s_question_is_put_in_spite_of_yes_and_has_no_standing_answer() {
     let mut screen = Screen::open(scripted(&world, json!([touch("a"), touch("b"), "Done."])).arg("--yes"));
     screen.enter("Go.").shows("test.wary asks: That file matters.\n  command: touch b").hides("every call");
     assert!(world.exists("a") && !world.exists("b"));
-    screen.press("y").rests_on("Done.");
+    screen.enter("y").rests_on("Done.");
     assert!(world.exists("b"));
 }
 
@@ -83,7 +83,15 @@ fn a_question_waits_while_the_user_types_so_that_no_letter_answers_it() {
         }
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
-    screen.press("y!").shows("y!").shows("Allow shell").press("n").rests_on("Done.").shows("y!");
+    screen
+        .press("y!")
+        .shows("y!")
+        .shows("Allow shell")
+        .press(DOWN)
+        .press(DOWN)
+        .press("\r")
+        .rests_on("Done.")
+        .shows("y!");
     assert!(!world.exists("a"));
 }
 
@@ -95,7 +103,33 @@ fn an_extension_asks_for_a_choice_or_for_text_and_may_get_no_answer() {
         await ctx.ask('For whom?'), await ctx.ask('Anything else?')] });";
     install(&world, &world.extension("waiter").code(code).write().folder);
     let mut screen = Screen::open(world.tenon(["chat"]));
-    screen.enter("/order").shows("── test.waiter asks ─").shows("Which size?\n\n  1  small\n  2  large").press("2");
+    screen.enter("/order").shows("── test.waiter asks ─").shows("Which size?\n\n  1  small\n  2  large").enter("2");
     screen.shows("Which sauce?").press(DOWN).press("\r").shows("For whom?").paste("A").enter("da");
     screen.shows("Anything else?").press(ESC).rests_on(r#"["large","red","Ada",null]"#);
+}
+
+#[test]
+fn no_part_of_a_sentence_answers_an_approval_and_the_sentence_is_kept() {
+    let world = World::new();
+    let mut screen = Screen::open(scripted(&world, json!([touch("a"), touch("b"), "Done."])));
+    screen.enter("Go.").shows("command: touch a");
+    for (keys, kept) in
+        [("you should not", "you should not"), ("no way", "no way"), ("yes but", "yes but"), ("/he\t", "/he")]
+    {
+        screen.enter(keys).shows(&format!("─\n› {kept}\n! Answer with")).shows("command: touch a");
+        screen.press(&ctrl('u')).hides("Answer with");
+    }
+    screen.press("y").shows("› y  Yes").paste("ou should not").enter("").shows("› you should not\n! Answer with");
+    screen.press(DOWN).press(DOWN).press("\r").shows("command: touch b");
+    screen.enter("y").shows("› you should noty\n! Answer with").press("\x7f");
+    screen.press(DOWN).press("\r").rests_on("Done.").shows("─\n› you should not\n");
+    assert_eq!(["a", "b"].map(|path| world.exists(path)), [false, true]);
+}
+
+#[test]
+fn queued_prompts_are_counted_while_an_approval_hides_them() {
+    let world = World::new();
+    let mut screen = Screen::open(scripted(&world, json!([touch("a"), "One.", "Two.", "Three."])));
+    screen.press("Go.\rSecond.\rThird.\r").shows("Allow shell").shows("↳ 2 prompts queued");
+    screen.enter("n").rests_on("Three.").hides("queued");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Screen, call, install_example, scripted, with_parrot};
+use super::{Screen, call, ctrl, install_example, scripted, with_parrot};
 use crate::runs::model::Model;
 use crate::runs::model::Turn::{Say, Stall};
 use crate::support::{World, assert_contains};
@@ -30,6 +30,11 @@ fn each_session_has_its_own_transcript_and_state() {
         .enter("/add https://example.com")
         .shows("1 bookmark");
     screen.enter("/new default").shows("there is a session \"default\" already");
+    screen.shows("─\n› /new default\n").press(&ctrl('u'));
+    screen
+        .enter("/sessions defualt")
+        .shows("› /sessions defualt\n! There is no session defualt. Did you mean default?");
+    screen.shows("\ndefault  ").press(&ctrl('u'));
     screen.enter("/new").hides("In the first.").hides("1 bookmark").shows("\n20");
     screen.enter("/new second").shows("\nsecond  ").enter("In the second.").rests_on("heard: In the second.");
     screen.enter("/sessions").shows("(this one) In the second.").enter("the first");

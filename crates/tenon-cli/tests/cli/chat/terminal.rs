@@ -47,7 +47,7 @@ fn no_escape_sequence_from_an_extension_a_tool_the_model_or_a_paste_reaches_it()
         .press("\r");
     screen
         .shows("Allow emit")
-        .press("y")
+        .enter("y")
         .rests_on("The end.")
         .press(&ctrl('o'))
         .press("/act")
@@ -57,7 +57,7 @@ fn no_escape_sequence_from_an_extension_a_tool_the_model_or_a_paste_reaches_it()
         .shows("a command of")
         .press("v\r")
         .shows("test.hostile asks")
-        .press("1")
+        .enter("1")
         .shows("── test.hostile: a");
     for (command, title) in [("/help", "── Help"), ("/model", "── Choose"), ("/sessions", "── Sessions")] {
         screen.press(ESC).hides("Esc closes").enter(command).shows(title);
