@@ -69,9 +69,8 @@ impl Menu {
         let shown = self.shown();
         let count = shown.len().max(1);
         match (key.code, &mut self.field) {
-            (KeyCode::Up | KeyCode::BackTab, _) => {
-                self.selected = Some((self.selected.unwrap_or(0) + count - 1) % count)
-            }
+            // From no selection it goes nowhere: at a question, Up and Enter may be meant to send the last prompt again.
+            (KeyCode::Up | KeyCode::BackTab, _) => self.selected = self.selected.map(|at| (at + count - 1) % count),
             (KeyCode::Down | KeyCode::Tab, _) => self.selected = Some(self.selected.map_or(0, |at| (at + 1) % count)),
             (KeyCode::Enter, field) => {
                 let Choice { label, intent, .. } = shown.into_iter().nth(self.selected?)?;

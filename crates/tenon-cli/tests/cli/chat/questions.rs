@@ -30,7 +30,7 @@ fn only_a_yes_lets_a_call_run_and_a_standing_yes_is_for_that_tool_alone() {
         Screen::open(scripted(&world, json!([touch("a"), touch("b"), touch("c"), touch("d"), write, "Unsaid."])));
     screen.enter("Go.").shows("Allow shell, a built-in tool?").shows("command: touch a").press("\r").enter("n");
     screen.shows("command: touch b").enter("Yes");
-    screen.shows("command: touch c").press(UP).press("\r");
+    screen.shows("command: touch c").press(UP).press("\r").press(DOWN).press(UP).press("\r");
     screen.shows("Allow write_file").shows("  path: e\n  + text").press(ESC).rests_on("Cancelled.");
     assert_eq!(["a", "b", "c", "d", "e"].map(|path| world.exists(path)), [false, true, true, true, false]);
 }
