@@ -194,7 +194,7 @@ impl Manager {
     }
 
     /// In a git worktree a path may be meant from the main checkout.
-    fn locate(&self, path: &str, link: Option<&Path>) -> Result<PathBuf, Diagnostic> {
+    pub(crate) fn locate(&self, path: &str, link: Option<&Path>) -> Result<PathBuf, Diagnostic> {
         let [here, main] = [&self.project.folder, &self.project.identity].map(|base| base.join(path).canonicalize());
         match main {
             Ok(main) if here.is_err() || link == Some(&main) => Ok(main),

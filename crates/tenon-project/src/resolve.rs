@@ -2,7 +2,7 @@
 
 use tenon_host::internal::Claims;
 use tenon_host::{Approved, Extension};
-use tenon_model::project::{Locked, Request};
+use tenon_model::project::{Locked, Request, Source};
 use tenon_model::review::Outline;
 use tenon_model::{Code, Diagnostic, Grant, Grants, Problems};
 use tenon_package::{Entry, Home};
@@ -35,12 +35,19 @@ impl Manager {
     pub(crate) async fn resolve(
         &self,
         request: &Request,
-        Fetched { mut extension, commit, registry, .. }: Fetched,
+        Fetched { mut extension, source, commit, registry }: Fetched,
         before: Option<&Entry>,
         trust: bool,
     ) -> Result<Version, Problems> {
         let hash = extension.hash().cloned();
-        let link = hash.is_none().then(|| extension.package().folder.path().to_owned());
+        let link = match source {
+            _ if hash.is_some() => None,
+            // A catalogue's entry is a part of its plugin, so the link is to the catalogue.
+            Source::Path { path, .. } if extension.package().selection.plugin.is_some() => {
+                Some(self.locate(&path, before.and_then(|before| before.link.as_deref()))?)
+            }
+            _ => Some(extension.package().folder.path().to_owned()),
+        };
         let trusted_before = before.filter(|before| before.is_trusted).and_then(|before| before.copy.as_ref());
         let asked = granted(&extension, request)?;
         if link.is_some() && (asked.is_guard() || (asked.needs_trust() && (trust || trusted_before.is_some()))) {

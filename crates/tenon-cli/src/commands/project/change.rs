@@ -54,6 +54,9 @@ impl Desk<'_> {
                 for (key, value) in config.as_object().into_iter().flatten() {
                     request.config[key] = value.clone();
                 }
+                // What is typed now takes the place of its opposite from before.
+                request.deny.retain(|term| !add.grant.contains(term));
+                request.grant.retain(|term| !add.deny.contains(term));
                 for (list, more) in [(&mut request.deny, &add.deny), (&mut request.grant, &add.grant)] {
                     more.iter().for_each(|term| list.extend((!list.contains(term)).then(|| term.clone())));
                 }

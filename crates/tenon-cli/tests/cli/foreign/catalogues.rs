@@ -81,3 +81,29 @@ fn an_entry_in_another_repository_is_pinned_there() {
     assert_contains(world.read("tenon.lock"), "/mill\"\nsubdir = \"out\"\ncommit = ");
     world.elsewhere(["sync", "--yes", "--locked"]).ok();
 }
+
+#[test]
+fn a_linked_plugin_keeps_its_entry_in_the_catalogue() {
+    let world = World::new();
+    shop(&world);
+    let hooks = json!({ "hooks": { "PreToolUse": [{ "hooks": [{ "type": "command", "command": "true" }] }] } });
+    for is_guard in [false, true] {
+        if is_guard {
+            world.write("../shop/plugins/pens/hooks/hooks.json", hooks.to_string());
+        }
+        world.add("../shop").args(["--plugin", "pens"]).ok();
+        let listed = world.tenon(["list"]).json();
+        assert_eq!((&listed["extensions"][0]["version"], &listed["diagnostics"]), (&json!("1.2.0"), &json!([])));
+    }
+}
+
+#[test]
+fn a_grant_takes_the_place_of_its_earlier_denial() {
+    let world = World::new();
+    shop(&world);
+    for (flag, is_held) in [("--grant", true), ("--deny", false), ("--grant", true)] {
+        world.add("../shop").args(["--plugin", "pens", flag, "read:docs"]).ok();
+        let grants = world.tenon(["list"]).json()["extensions"][0]["grants"].take();
+        assert_eq!(grants.as_array().unwrap().contains(&json!("read:docs")), is_held, "{flag}");
+    }
+}
