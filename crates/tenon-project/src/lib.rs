@@ -48,4 +48,6 @@ pub enum Progress<'a> {
     Waiting,
     /// It begins on the package after `done` of `total`.
     Package { name: &'a str, done: usize, total: usize },
+    /// Something that the user should know, whether or not the operation goes on to succeed.
+    Warning(&'a tenon_model::Diagnostic),
 }

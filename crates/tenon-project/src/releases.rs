@@ -1,22 +1,24 @@
 //! Gets a package from a registry, and says which registry that is.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
 
-use semver::{Version, VersionReq};
+use semver::{Comparator, Op, Version, VersionReq};
+use tenon_host::Extension;
 use tenon_model::project::{Lock, Locked, PROJECT_FILE, ProjectFile, Source};
 use tenon_model::{Code, Diagnostic, Digest, ExtensionId, Problems, Selection};
 use tenon_package::Contents;
-use tenon_package::registry::Registry;
+use tenon_package::registry::{Index, Registry};
 
 use crate::foreign::Wanted;
-use crate::{Fetched, Manager};
+use crate::{Fetched, Manager, Progress};
 
 /// What one command has learned of registries, so that many packages cost one reading of the project and one connection.
 #[derive(Default)]
 pub struct Registries {
     written: OnceCell<Result<(Option<String>, Lock), Problems>>,
     opened: RefCell<HashMap<String, Registry>>,
+    has_compared: Cell<bool>,
 }
 
 const VARIABLE: &str = "TENON_REGISTRY";
@@ -42,6 +44,22 @@ impl Manager {
         Ok(fetched)
     }
 
+    /// Exactly this version, even if it is yanked, so it is not for installing.
+    pub async fn fetch_to_read(&self, id: &ExtensionId, version: &Version) -> Result<Extension, Problems> {
+        (self.on_progress)(Progress::Package { name: id.as_str(), done: 0, total: 1 });
+        let (name, mut index) = self.index_of(id).await?;
+        let Version { major, minor, patch, pre, .. } = version.clone();
+        let exact = Comparator { op: Op::Exact, major, minor: Some(minor), patch: Some(patch), pre };
+        if let Some(release) = index.releases.iter_mut().find(|it| it.yanked && exact.matches(&it.version)) {
+            release.yanked = false;
+            let problem = Diagnostic::warning(Code::Yanked, format!("{id} {version} is yanked"));
+            (self.on_progress)(Progress::Warning(&problem));
+        }
+        let requirement = VersionReq { comparators: vec![exact] };
+        let chosen = choose(name, &index, &requirement)?;
+        Ok(self.load_release(id, &requirement, chosen).await?.extension)
+    }
+
     /// Where the lock is to say that a pinned package is from. A project that names a new registry takes its pins along.
     pub(crate) fn registry_of(&self, pin: Option<&Locked>) -> Result<Option<String>, Problems> {
         let Some(locked) = pin.and_then(|pin| pin.registry.clone()) else { return Ok(None) };
@@ -54,10 +72,22 @@ impl Manager {
         requirement: &VersionReq,
         pin: Option<&Locked>,
     ) -> Result<Fetched, Problems> {
-        let (name, version, hash) = match (self.registry_of(pin)?, pin) {
+        let chosen = match (self.registry_of(pin)?, pin) {
             (Some(name), Some(Locked { version, hash: Some(hash), .. })) => (name, version.clone(), hash.clone()),
-            _ => self.choose_release(id, requirement).await?,
+            _ => {
+                let (name, index) = self.index_of(id).await?;
+                choose(name, &index, requirement)?
+            }
         };
+        self.load_release(id, requirement, chosen).await
+    }
+
+    async fn load_release(
+        &self,
+        id: &ExtensionId,
+        requirement: &VersionReq,
+        (name, version, hash): (String, Version, Digest),
+    ) -> Result<Fetched, Problems> {
         let source = Source::Registry { requirement: requirement.clone() };
         let extension = match self.runtime.home().copy(&hash) {
             Ok(_) => self.runtime.load_copy(&hash).await?,
@@ -74,11 +104,8 @@ impl Manager {
         Ok(Fetched { extension, source, commit: None, registry: Some(name) })
     }
 
-    async fn choose_release(
-        &self,
-        id: &ExtensionId,
-        wanted: &VersionReq,
-    ) -> Result<(String, Version, Digest), Problems> {
+    /// The registry to choose from, and the versions that it has.
+    async fn index_of(&self, id: &ExtensionId) -> Result<(String, Index), Problems> {
         let locked = self.written()?.1.0.get(id).and_then(|locked| locked.registry.clone());
         let name = self.chosen_registry()?.or(locked).ok_or_else(|| {
             Diagnostic::error(Code::Source, format!("{id} is no folder or archive, and no registry is set"))
@@ -89,8 +116,7 @@ impl Manager {
             let problem = Diagnostic::error(Code::NotFound, format!("{name} has no package {id}"));
             return Err(problem.help(format!("look for it with `tenon search {}`", id.name())).into());
         }
-        let release = index.choose(wanted)?;
-        Ok((name, release.version.clone(), release.hash.clone()))
+        Ok((name, index))
     }
 
     /// The hash makes any source as good as another, so the environment's registry can be a mirror of the lock's.
@@ -112,9 +138,28 @@ impl Manager {
 
     /// As the lock would name it.
     fn chosen_registry(&self) -> Result<Option<String>, Problems> {
-        if let Some(named) = &self.written()?.0 {
-            return Ok(Some(named.clone()));
+        let Some(named) = &self.written()?.0 else { return Ok(self.registry_in_environment()?) };
+        if !self.registries.has_compared.replace(true) {
+            self.warn_of_overruled(named);
         }
+        Ok(Some(named.clone()))
+    }
+
+    /// A registry's page gives its install line with the variable, and that must not lead elsewhere unnoticed.
+    fn warn_of_overruled(&self, named: &str) {
+        let set = match self.registry_in_environment() {
+            Ok(None) => return,
+            Ok(Some(set)) if self.open_registry(named).is_ok_and(|it| it.to_string() == set) => return,
+            Ok(Some(set)) => set,
+            // Its text may hold credentials.
+            Err(_) => "no usable registry".to_owned(),
+        };
+        let message = format!("{VARIABLE} names {set}, but {PROJECT_FILE} names {named}, which is used");
+        let help = format!("change `registry` in {PROJECT_FILE}, or unset {VARIABLE}");
+        (self.on_progress)(Progress::Warning(&Diagnostic::warning(Code::Registry, message).help(help)));
+    }
+
+    fn registry_in_environment(&self) -> Result<Option<String>, Diagnostic> {
         let set = self.settings.environment.get(VARIABLE).filter(|text| !text.trim().is_empty());
         let found = set.map(|text| Registry::at(text, &self.settings.workspace).map_err(|it| it.within(VARIABLE)));
         Ok(found.transpose()?.map(|registry| registry.to_string()))
@@ -142,4 +187,13 @@ impl Manager {
         };
         self.registries.written.get_or_init(read).as_ref().map_err(Problems::clone)
     }
+}
+
+/// `name` is the registry that the index is from.
+fn choose(name: String, index: &Index, wanted: &VersionReq) -> Result<(String, Version, Digest), Diagnostic> {
+    let release = index.choose(wanted).map_err(|problem| match problem.code {
+        Code::NotFound => problem.within(&name),
+        _ => problem,
+    })?;
+    Ok((name, release.version.clone(), release.hash.clone()))
 }

@@ -22,7 +22,11 @@ impl Author<'_> {
         self.look_ahead(registry).await?;
         match registry {
             Registry::Folder(folder) => {
-                Ok(Store::in_folder(folder.path())?.admit(self.gate.run(upload).await?, None).await?)
+                let store = Store::in_folder(folder.path())?;
+                let note = store.note_if_new().await?;
+                let mut outcome = store.admit(self.gate.run(upload).await?, None).await?;
+                outcome.problems.0.extend(note.filter(|_| outcome.proved.is_some()));
+                Ok(outcome)
             }
             Registry::Remote(remote) => {
                 let (proved, problems) =

@@ -38,7 +38,7 @@ pub struct ServerOptions {
     /// How many packages are proved at once, and how many more may wait.
     pub gates: usize,
     pub queue: usize,
-    /// Takes a line for each publish and yank.
+    /// Takes a line for each publish, yank and unknown token.
     pub log: fn(&str),
     /// Takes the failures whose cause a client is not told.
     pub report: fn(&Diagnostic),

@@ -81,7 +81,9 @@ pub(super) async fn yank(
     rules::refuse_stranger(&id, &publisher).map_err(|problem| Refusal::new(StatusCode::FORBIDDEN, problem))?;
     let changed = shared.store.set_yanked(&id, &version, yanked).await.map_err(|problem| shared.failed(problem))?;
     let changed = changed.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, no_such_version(&id, &version)))?;
-    (shared.options.log)(&format!("{} {id} {version}", if yanked { "yanked" } else { "restored" }));
+    if changed {
+        (shared.options.log)(&format!("{} {id} {version}", if yanked { "yanked" } else { "restored" }));
+    }
     shared.catalog.renew(id).await;
     Ok(Json(json!({ "ok": true, "changed": changed })))
 }
@@ -91,6 +93,7 @@ impl Shared {
         let sent = headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
         let secret = sent.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).map_or("", |it| it.1.trim());
         self.store.owner(secret).await.map_err(|problem| self.failed(problem))?.ok_or_else(|| {
+            (self.options.log)("refused a request: its token is missing or unknown");
             let problem =
                 Diagnostic::error(Code::Token, "the registry does not know this token: it may have been revoked");
             Refusal::new(

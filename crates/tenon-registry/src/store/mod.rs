@@ -51,6 +51,12 @@ impl Store {
         Ok(Self { objects: Arc::new(objects), name: folder.display().to_string(), lock: Some(folder.join(".lock")) })
     }
 
+    /// What to say once something has been written, if this is no registry yet. Its name may be mistyped.
+    pub async fn note_if_new(&self) -> Result<Option<Diagnostic>, Diagnostic> {
+        let note = Diagnostic::note(Code::Registry, format!("made a new registry in {}", self.name));
+        Ok(self.read(MARKER).await?.is_none().then(|| note.help("if you meant one that exists, check the name")))
+    }
+
     /// Marks a new store as a registry, and refuses one of a newer format.
     pub(crate) async fn prepare(&self) -> Result<(), Diagnostic> {
         match self.read(MARKER).await? {

@@ -103,12 +103,13 @@ impl Desk<'_> {
 
     /// A whole version after an id means just that one: a range would make both sides of a `diff` the latest.
     async fn fetch(&self, text: &str) -> Result<Extension, Problems> {
-        let is_release = |(id, version): &(&str, &str)| {
-            id.to_lowercase().parse::<ExtensionId>().is_ok() && version.parse::<semver::Version>().is_ok()
-        };
-        let named = text.split_once('@').map(|(id, version)| (id.trim(), version.trim().trim_start_matches('v')));
-        let exact = named.filter(is_release).filter(|_| !self.manager.settings.workspace.join(text).exists());
-        let text = &exact.map_or_else(|| text.to_owned(), |(id, version)| format!("{id}@={version}"));
+        if let Some((id, version)) = text.split_once('@')
+            && let Ok(id) = id.trim().to_lowercase().parse::<ExtensionId>()
+            && let Ok(version) = version.trim().trim_start_matches(['=', 'v']).parse::<semver::Version>()
+            && !self.manager.settings.workspace.join(text).exists()
+        {
+            return self.bar.during(self.manager.fetch_to_read(&id, &version)).await;
+        }
         Ok(self.bar.during(self.manager.fetch_typed(Typed { text, ..Typed::default() })).await?.extension)
     }
 }

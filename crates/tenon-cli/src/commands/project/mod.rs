@@ -69,6 +69,7 @@ impl<'a> Desk<'a> {
                 shown.around(|| output::tell("Waiting for another tenon that is changing this project.\n"))
             }
             Progress::Package { name, done, total } => shown.show(name, done, total),
+            Progress::Warning(problem) => shown.around(|| output::report(problem)),
         });
         let reserved = tenon_agent::built_in_names();
         Self {

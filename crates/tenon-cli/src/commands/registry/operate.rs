@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use serde_json::json;
 use tenon_host::{Settings, Workers};
-use tenon_model::Diagnostic;
+use tenon_model::{Diagnostic, Problems};
 use tenon_registry::{Gate, GateLimits, Server, ServerOptions, Store};
 
 use crate::arguments::{RegistryToken, ServeRegistry};
@@ -51,8 +51,10 @@ pub(super) async fn token(
         };
         return Ok(Reply { text, ..Reply::default() }.field("tokens", json!(tokens)));
     }
+    let problems = Problems(store.note_if_new().await?.into_iter().collect());
     let (secret, token) = store.issue_token(publisher).await?;
-    Ok(Reply::line(&secret).field("token", secret).field("id", token.id).field("publisher", token.publisher))
+    let reply = Reply { problems, ..Reply::line(&secret) };
+    Ok(reply.field("token", secret).field("id", token.id).field("publisher", token.publisher))
 }
 
 /// Whoever starts it gives it a `TMPDIR` of its own, and removes that afterwards.

@@ -10,7 +10,10 @@ use tenon_registry::{Author, Gate, GateLimits, Outcome, Proved, Upload};
 use crate::arguments::{Publish, Yank};
 use crate::output::{Reply, count};
 use crate::progress::Bar;
+use crate::screen;
 use crate::surroundings::Surroundings;
+
+const MOST_LISTED: usize = 100;
 
 pub(super) async fn publish(publish: &Publish, surroundings: Surroundings) -> Result<Reply, Problems> {
     let Publish { dir, registry, dry_run, allow_unsafe_tool_names } = publish;
@@ -32,8 +35,9 @@ pub(super) async fn publish(publish: &Publish, surroundings: Surroundings) -> Re
         problems.0.retain(|problem| problem.code == Code::Types);
         bar.show("packing", 1, 3);
         let mut upload = Upload { archive: Vec::new(), allows_unsafe_names: *allow_unsafe_tool_names };
-        let packed = runtime.contents(&extension).await?.write_archive(&mut upload.archive);
-        packed.map_err(|error| Diagnostic::io("pack", dir, &error))?;
+        let contents = runtime.contents(&extension).await?;
+        let files: Vec<String> = contents.paths().map(str::to_owned).collect();
+        contents.write_archive(&mut upload.archive).map_err(|error| Diagnostic::io("pack", dir, &error))?;
         bar.show("proving the package, and running its tests", 2, 3);
         let gate = Gate { runtime: runtime.clone(), settings: settings.clone(), limits: GateLimits::USUAL };
         let author = Author { gate, token: token(&settings), manifest: &extension.package().manifest };
@@ -42,11 +46,11 @@ pub(super) async fn publish(publish: &Publish, surroundings: Surroundings) -> Re
             None => author.rehearse(registry.as_ref(), upload).await?,
         };
         outcome.problems.extend(outcome.proved.iter().flat_map(|_| problems.0.clone()));
-        Ok::<_, Problems>(outcome)
+        Ok::<_, Problems>((outcome, files))
     };
-    let Outcome { proved, problems } = bar.during(work).await?;
-    let reply = proved.map(|proved| describe(proved, registry.as_ref().filter(|_| !dry_run))).unwrap_or_default();
-    Ok(Reply { problems, ..reply })
+    let (Outcome { proved, problems }, files) = bar.during(work).await?;
+    let reply = proved.map(|proved| describe(proved, files, registry.as_ref().filter(|_| !dry_run)));
+    Ok(Reply { problems, ..reply.unwrap_or_default() })
 }
 
 pub(super) async fn yank(
@@ -71,11 +75,13 @@ pub(super) async fn yank(
 }
 
 /// `registry` is where it was published, unless that was a dry run.
-fn describe(Proved { id, version, hash, passed }: Proved, registry: Option<&Registry>) -> Reply {
+fn describe(Proved { id, version, hash, passed }: Proved, files: Vec<String>, registry: Option<&Registry>) -> Reply {
     let proof =
         if passed == 0 { "it has no code to test".to_owned() } else { format!("{} passed", count(passed, "test")) };
     let reply = match registry {
-        None => Reply::line(format!("{id} {version} is fit to publish: {proof}. Nothing was published.")),
+        None => {
+            Reply::line(format!("{id} {version} is fit to publish: {proof}. Nothing was published.\n{}", list(&files)))
+        }
         Some(registry) => {
             let url = format!("{registry}/{}", Paths::of(&id, &version, &hash).archive);
             let pin = format!("\"{id}\" = \"{version}\"");
@@ -87,7 +93,20 @@ fn describe(Proved { id, version, hash, passed }: Proved, registry: Option<&Regi
     };
     let texts = [("id", id.to_string()), ("version", version.to_string()), ("hash", hash.to_string())];
     let reply = texts.into_iter().fold(reply, |reply, (name, text)| reply.field(name, text));
-    reply.field("passed", passed).field("published", registry.is_some())
+    reply.field("passed", passed).field("published", registry.is_some()).field("files", files)
+}
+
+/// Those nearest the top come first, so that a large folder does not push a stray file off the list.
+fn list(files: &[String]) -> String {
+    let mut sorted: Vec<&str> = files.iter().map(String::as_str).collect();
+    sorted.sort_by_key(|path| path.matches('/').count());
+    let lines: String =
+        sorted.into_iter().take(MOST_LISTED).map(|path| "\n  ".to_owned() + &screen::one_line(path)).collect();
+    let rest = match files.len().saturating_sub(MOST_LISTED) {
+        0 => String::new(),
+        more => format!("\nand {more} more: --json lists them all"),
+    };
+    format!("It would publish {}, for good:{lines}{rest}", count(files.len(), "file"))
 }
 
 fn token(settings: &Settings) -> Option<&str> {

@@ -3,6 +3,7 @@
 mod formats;
 mod gates;
 mod journey;
+mod notices;
 mod pages;
 mod pinning;
 mod refusals;
