@@ -170,6 +170,7 @@ pub(super) async fn call_tool(
     Sent(ToolRequest { input }): Sent<ToolRequest>,
 ) -> Answered<ToolResponse> {
     let (host, caller) = (&visit.host, caller(&visit, &session, true).await?);
+    host.seek_tool(&tool, &caller).await?;
     host.extension_tool(&tool)?;
     host.require_offered(&tool, &caller).await?;
     let ToolResult { text, value, images } = host.call(&tool, input.into(), &caller).await.map_err(Refusal::of_call)?;

@@ -111,3 +111,17 @@ fn the_shell_is_off_unless_turned_on_and_then_has_only_its_workspace() {
     assert!(text.contains("Acme's.") && text.contains("key=."), "{text}");
     assert!(!text.contains("Other's.") && !text.contains("[extensions]"), "{text}");
 }
+
+#[test]
+fn each_tenant_has_its_own_process_of_an_mcp_server() {
+    let service = Service::new();
+    let bridge = service.world.extension("bridge").capabilities("run = [\"sh\"]\nread = [\"mode\", \"more\"]");
+    let server = "[mcp.desk]\ncommand = [\"sh\", \"{{package}}/server.sh\"]";
+    bridge.manifest(server).file("server.sh", include_str!("../foreign/fixtures/server.sh")).write();
+    service.world.tenon(["add", "../bridge", "--yes"]).ok();
+    ["acme", "other"].iter().for_each(|tenant| service.world.write(format!("tenon-workspaces/{tenant}/mode"), ""));
+    let (node, acme) = service.start(service.tenon(["serve"]));
+    let other = node.client(&service.token_of("other"));
+    let count = |client: &super::Client| client.call("say_it", json!({ "text": "count" })).ok()["text"].take();
+    assert_eq!([&acme, &acme, &other].map(count), ["1", "2", "1"]);
+}
