@@ -133,7 +133,7 @@ fn memory_host_is_a_handle_on_the_runners_host() {
         await host.restart();",
     );
     let options = json!({
-        "config": {"a": 1}, "deny": [], "extensions": [], "files": {}, "setup": [], "env": {},
+        "config": {"a": 1}, "flags": {}, "deny": [], "extensions": [], "files": {}, "setup": [], "env": {},
         "programs": {"git": {"code": 0, "stdout": "main", "stderr": ""}},
         "script": [], "approve": null, "answers": [], "contextTokens": null, "stored": null,
         "http": {
